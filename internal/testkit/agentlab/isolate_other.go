@@ -1,0 +1,7 @@
+//go:build !linux
+
+package agentlab
+
+import "errors"
+
+func isolate() error { return errors.New("network namespaces need Linux") }

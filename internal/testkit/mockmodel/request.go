@@ -1,0 +1,75 @@
+package mockmodel
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// Roles of a Message. Tool is a tool's result, whatever the API calls it.
+const (
+	User      = "user"
+	Assistant = "assistant"
+	Tool      = "tool"
+)
+
+// Message is one piece of text that the model was shown.
+type Message struct{ Role, Text string }
+
+// Request is one call to the model.
+type Request struct {
+	Messages []Message
+	// Tools names the tools on offer.
+	Tools []string
+	// Body is the raw JSON: the place to check that something was not sent.
+	Body string
+}
+
+// Text joins all that was said in one role.
+func (r Request) Text(role string) string {
+	var texts []string
+	for _, message := range r.Messages {
+		if message.Role == role {
+			texts = append(texts, message.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// content is a list of blocks, which both APIs let a bare string stand for.
+type content []struct {
+	Type, Text string
+	Content    content
+}
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	type blocks content
+	if data[0] == '"' {
+		*c = make(content, 1)
+		return json.Unmarshal(data, &(*c)[0].Text)
+	}
+	return json.Unmarshal(data, (*blocks)(c))
+}
+
+func (c content) messages(role string) []Message {
+	var messages []Message
+	for _, block := range c {
+		if block.Type == "tool_result" {
+			messages = append(messages, block.Content.messages(Tool)...)
+		} else if block.Text != "" {
+			messages = append(messages, Message{role, block.Text})
+		}
+	}
+	return messages
+}
+
+type tools []struct{ Name string }
+
+func (ts tools) names() []string {
+	var names []string
+	for _, tool := range ts {
+		if tool.Name != "" {
+			names = append(names, tool.Name)
+		}
+	}
+	return names
+}

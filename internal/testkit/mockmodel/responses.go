@@ -1,0 +1,42 @@
+package mockmodel
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// responsesAPI is OpenAI's Responses API, which Codex speaks.
+type responsesAPI struct{}
+
+func (responsesAPI) parse(body []byte) (Request, error) {
+	var sent struct {
+		Tools tools
+		Input []struct {
+			Role            string
+			Content, Output content
+		}
+	}
+	err := json.Unmarshal(body, &sent)
+	request := Request{Tools: sent.Tools.names()}
+	for _, item := range sent.Input {
+		request.Messages = append(request.Messages, item.Content.messages(item.Role)...)
+		request.Messages = append(request.Messages, item.Output.messages(Tool)...)
+	}
+	return request, err
+}
+
+func (responsesAPI) stream(w io.Writer, n int, reply Reply) {
+	item := object{
+		"type": "message", "id": fmt.Sprint("msg_", n), "role": Assistant,
+		"content": []object{{"type": "output_text", "text": reply.text}},
+	}
+	if reply.tool != "" {
+		item = object{"type": "function_call", "call_id": fmt.Sprint("call_", n), "name": reply.tool, "arguments": encode(reply.input)}
+	}
+	id := fmt.Sprint("resp_", n)
+	usage := object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
+	event(w, "response.created", object{"response": object{"id": id}})
+	event(w, "response.output_item.done", object{"item": item})
+	event(w, "response.completed", object{"response": object{"id": id, "usage": usage}})
+}
