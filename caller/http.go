@@ -1,0 +1,165 @@
+package caller
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"relay/internal/wire"
+)
+
+const (
+	dialTimeout   = 10 * time.Second
+	maxRedirects  = 5
+	maxErrorBytes = 1 << 20
+)
+
+// dialError is a failure before any byte of the request was sent.
+type dialError struct{ error }
+
+func newTransport() *http.Transport {
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dialer.DialContext(ctx, network, address)
+			if err != nil {
+				return nil, dialError{err}
+			}
+			return conn, nil
+		},
+		TLSHandshakeTimeout: dialTimeout,
+		// Shorter than the relay's, so that it never closes on a request.
+		IdleConnTimeout:     30 * time.Second,
+		MaxIdleConnsPerHost: 64,
+		DisableCompression:  true,
+	}
+}
+
+// call is one HTTP request to the relay.
+type call struct {
+	method, path string
+	keyed        bool
+	body         []byte
+	maxReply     int64
+}
+
+// exchange sends a call and decodes its JSON reply.
+func (c *Client) exchange(ctx context.Context, call call, into any) error {
+	response, err := c.send(ctx, call)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	var body bytes.Buffer
+	body.Grow(int(min(max(response.ContentLength, 0), call.maxReply)) + bytes.MinRead)
+	if _, err := body.ReadFrom(io.LimitReader(response.Body, call.maxReply+1)); err != nil {
+		return c.connectionFailure(ctx, call, err)
+	}
+	if int64(body.Len()) > call.maxReply {
+		return wire.InvalidResponse.Errorf("the reply is larger than %d bytes, more than this relay's limits allow", call.maxReply)
+	}
+	if err := wire.Unmarshal(body.Bytes(), into); err != nil {
+		return wire.InvalidResponse.Errorf("the reply is not the JSON that a relay sends")
+	}
+	return nil
+}
+
+// send returns a successful response. It follows redirects itself, as
+// http.Client would carry the key to another port or to a subdomain.
+func (c *Client) send(ctx context.Context, call call) (*http.Response, error) {
+	address := c.base.String() + call.path
+	for redirects := 0; ; redirects++ {
+		request, err := c.newRequest(ctx, call, address)
+		if err != nil {
+			return nil, wire.InvalidTarget.Errorf("%v", err)
+		}
+		response, err := c.transport.RoundTrip(request)
+		if err != nil {
+			return nil, c.connectionFailure(ctx, call, err)
+		}
+		if response.StatusCode/100 == 2 {
+			return response, nil
+		}
+		failure := c.refusal(response)
+		next, err := response.Location()
+		if response.StatusCode/100 != 3 || err != nil {
+			return nil, failure
+		}
+		keepsMethod := call.method == http.MethodGet || response.StatusCode >= http.StatusTemporaryRedirect
+		if next.Scheme != c.base.Scheme || !strings.EqualFold(next.Host, c.base.Host) || !keepsMethod || redirects == maxRedirects {
+			failure.Message = c.base.String() + " redirects to " + (&url.URL{Scheme: next.Scheme, Host: next.Host, Path: next.Path}).String()
+			return nil, failure.WithHint("the key was not sent there; if you trust that address, use it as --target")
+		}
+		address = next.String()
+	}
+}
+
+func (c *Client) newRequest(ctx context.Context, call call, address string) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, call.method, address, bytes.NewReader(call.body))
+	if err != nil {
+		return nil, err
+	}
+	if call.body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if call.keyed {
+		request.Header.Set("Authorization", "Bearer "+c.config.AccessKey)
+		if c.config.CallerID != "" {
+			request.Header.Set(wire.CallerIDHeader, c.config.CallerID)
+		}
+	}
+	return request, nil
+}
+
+// refusal reads and closes an unsuccessful response.
+func (c *Client) refusal(response *http.Response) *Error {
+	defer response.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
+	var reply wire.ErrorBody
+	err := wire.Unmarshal(bytes.ReplaceAll(body, []byte(c.config.AccessKey), []byte("[redacted]")), &reply)
+	failure := reply.Error
+	if err != nil || failure == nil || failure.Code == "" {
+		failure = wire.HTTPError.Errorf("%s answered with HTTP status %d", c.base, response.StatusCode)
+	} else if failure.Hint == "" {
+		// open-agent-relay 0.1 sends only a code and a message.
+		failure = failure.Code.Errorf("%s", failure.Message)
+	}
+	failure.Status = response.StatusCode
+	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
+		failure.RetryAfter = max(0, seconds)
+	}
+	return failure
+}
+
+func (c *Client) connectionFailure(ctx context.Context, call call, err error) error {
+	_, neverSent := errors.AsType[dialError](err)
+	nothingRan := neverSent || !call.keyed
+	var failure *Error
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, context.Canceled):
+		failure = wire.Cancelled.Errorf("the call was cancelled")
+		failure.Status = 0
+		return failure
+	case cause != nil:
+		failure = wire.AsError(cause, wire.ConnectionError)
+	case nothingRan:
+		failure = wire.ConnectionError.Errorf("cannot reach %s: %v", c.base, err)
+	default:
+		failure = wire.ConnectionError.Errorf("lost the connection to %s: %v", c.base, err).
+			WithHint("the command may have run; ask again only if running it twice is harmless")
+	}
+	failure.Retryable = nothingRan
+	return failure
+}
+
+func (c *Client) silent(wait time.Duration) *Error {
+	return wire.ConnectionError.Errorf("%s did not answer within %v", c.base, wait)
+}

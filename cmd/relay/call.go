@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"time"
+
+	"relay/caller"
+	"relay/internal/wire"
+)
+
+// callFlags are shared by every command that calls a relay.
+type callFlags struct {
+	Target         string    `placeholder:"URL" help:"The relay's address (default: RELAY_TARGET)."`
+	AccessKey      string    `placeholder:"KEY" help:"Its key (default: RELAY_ACCESS_KEY)."`
+	ExpectAgent    string    `placeholder:"NAME" help:"Refuse to call a relay with another name."`
+	CallerID       string    `placeholder:"ID" help:"Who you are to the relay (default: RELAY_CALLER_ID, else a saved random ID)."`
+	RequestTimeout timeLimit `placeholder:"TIME" help:"Give up and stop the run after this long (default: outlast the relay's own limit)."`
+	JSON           bool      `help:"Print one JSON object: a success on stdout, a failure on stderr."`
+}
+
+// call gives do a client, and a context that Ctrl-C and --request-timeout end.
+func (f *callFlags) call(out *output, needsID bool, do func(context.Context, *caller.Client) error) error {
+	out.json = f.JSON
+	client, err := f.client(needsID)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	go func() {
+		<-interrupts
+		signal.Stop(interrupts) // a second Ctrl-C ends the program at once
+		cancel()
+	}()
+	bounded := ctx
+	if wait := time.Duration(f.RequestTimeout); wait > 0 {
+		var release context.CancelFunc
+		bounded, release = context.WithTimeoutCause(ctx, wait,
+			wire.ConnectionError.Errorf("timed out after %v (--request-timeout)", wait).WithHint("allow more time, or leave --request-timeout out"))
+		defer release()
+	}
+	if err = do(bounded, client); err != nil && ctx.Err() != nil {
+		interrupted := wire.AsError(err, wire.Cancelled)
+		interrupted.Status = 0
+		return errors.Join(interrupted, errInterrupted)
+	}
+	return err
+}
+
+func (f *callFlags) client(needsID bool) (*caller.Client, error) {
+	config := caller.Config{
+		Target:      setting(f.Target, "RELAY_TARGET"),
+		AccessKey:   setting(f.AccessKey, "RELAY_ACCESS_KEY"),
+		CallerID:    setting(f.CallerID, "RELAY_CALLER_ID"),
+		ExpectAgent: f.ExpectAgent,
+	}
+	if config.Target == "" {
+		return nil, wire.UsageError.Errorf("there is no relay to call").WithHint("pass --target URL, or set RELAY_TARGET")
+	}
+	if config.CallerID == "" {
+		var err error
+		if config.CallerID, err = savedCallerID(); err != nil && needsID {
+			return nil, wire.LocalError.Errorf("cannot keep a caller ID: %v", err).
+				WithHint("set RELAY_CALLER_ID to a random value, and use the same one each time")
+		}
+	}
+	return caller.New(config)
+}

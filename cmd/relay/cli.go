@@ -1,0 +1,121 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"relay/internal/wire"
+)
+
+// command is one of relay's commands: its flags, and what it does.
+type command interface {
+	run(out *output) error
+}
+
+type listing struct {
+	name, group, help string
+	command           command
+}
+
+func commands() []listing {
+	return []listing{
+		{"serve", "Start here", "Publish a command: each request is its stdin, and its stdout is the answer.", &serveCommand{}},
+		{"ask", "Start here", "Call a published command and print its answer.", &askCommand{}},
+		{"version", "Other", "Print the version.", &versionCommand{}},
+	}
+}
+
+// execute runs a command line and returns the exit code.
+func execute(args []string) int {
+	out := newOutput(args)
+	chosen, err := parse(args)
+	if err == nil {
+		err = chosen.run(out)
+	}
+	return out.finish(err)
+}
+
+func parse(args []string) (command, error) {
+	args = withUsualSpellings(args)
+	listed := commands()
+	// Modelling every command's flags would slow each call down.
+	if i := slices.IndexFunc(listed, func(l listing) bool { return l.name == args[0] }); i >= 0 {
+		listed = listed[i : i+1]
+	}
+	options := []kong.Option{
+		kong.Name("relay"),
+		kong.Description("Let a teammate, or their agent, call a command that works on your computer."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.KindMapper(reflect.String, kong.MapperFunc(decodeExactString)),
+	}
+	for _, l := range listed {
+		options = append(options, kong.DynamicCommand(l.name, l.help, l.group+":", l.command))
+	}
+	parser, err := kong.New(&struct{}{}, options...)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parser.Parse(shieldText(args))
+	if err != nil {
+		usage := wire.UsageError.Errorf("%s", strings.ReplaceAll(err.Error(), textShield, ""))
+		if len(listed) == 1 {
+			usage = usage.WithHint("see relay %s --help", listed[0].name)
+		}
+		return nil, usage
+	}
+	return parsed.Selected().Target.Addr().Interface().(command), nil
+}
+
+// withUsualSpellings accepts the ways in which people ask for help or the version.
+func withUsualSpellings(args []string) []string {
+	switch {
+	case len(args) == 0:
+		return []string{"--help"}
+	case args[0] == "help":
+		return append(slices.Clone(args[1:]), "--help")
+	case args[0] == "--version":
+		return []string{"version"}
+	}
+	return args
+}
+
+// textShield cannot occur in a real argument.
+const textShield = "\x00"
+
+// shieldText keeps kong from taking text such as "- fix this" for a flag.
+func shieldText(args []string) []string {
+	shielded := slices.Clone(args)
+	for i, arg := range args {
+		name, _, _ := strings.Cut(arg, "=")
+		if strings.HasPrefix(arg, "-") && strings.ContainsAny(name, " \t\n") {
+			shielded[i] = textShield + arg
+		}
+	}
+	return shielded
+}
+
+// decodeExactString replaces kong's own decoder, which alters bytes that are not UTF-8.
+func decodeExactString(ctx *kong.DecodeContext, target reflect.Value) error {
+	token := ctx.Scan.Peek()
+	// One in 64 of the keys that open-agent-relay generates starts with a dash.
+	dashedKey := ctx.Value.Name == "access-key" && len(token.String()) >= wire.MinKeyLength
+	if token.IsEOL() || !token.IsValue() && !dashedKey {
+		return errors.New("it needs a value; write one that starts with a dash after an equals sign")
+	}
+	target.SetString(strings.TrimPrefix(ctx.Scan.Pop().String(), textShield))
+	return nil
+}
+
+// setting returns a flag's value, or else a variable's, without the white
+// space that copying and pasting adds.
+func setting(flag, variable string) string {
+	if flag == "" {
+		flag = os.Getenv(variable)
+	}
+	return strings.TrimSpace(flag)
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"relay/internal/text"
+)
+
+// duration takes 90s or 10m as well as bare seconds.
+type duration time.Duration
+
+func (d *duration) UnmarshalText(value []byte) error {
+	parsed, err := text.ParseDuration(string(value))
+	*d = duration(parsed)
+	return err
+}
+
+// timeLimit is a duration above zero.
+type timeLimit time.Duration
+
+func (l *timeLimit) UnmarshalText(value []byte) error {
+	err := (*duration)(l).UnmarshalText(value)
+	if err == nil && *l == 0 {
+		return errors.New("it must be more than zero")
+	}
+	return err
+}
+
+// count is a whole number, zero or more.
+type count int
+
+func (c *count) UnmarshalText(value []byte) error { return parseWhole(value, 0, (*int)(c)) }
+
+// limit is a whole number above zero.
+type limit int
+
+func (l *limit) UnmarshalText(value []byte) error { return parseWhole(value, 1, (*int)(l)) }
+
+func parseWhole(value []byte, least int, into *int) (err error) {
+	const most = math.MaxInt / 1024 // leaves room for arithmetic
+	if *into, err = strconv.Atoi(strings.TrimSpace(string(value))); err != nil || *into < least || *into > most {
+		return fmt.Errorf("%q must be a whole number, at least %d", value, least)
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"relay/internal/text"
+	"relay/internal/wire"
+	"relay/server"
+)
+
+type serveCommand struct {
+	Host          string   `default:"127.0.0.1" group:"Listening" help:"Address to listen on; 0.0.0.0 opens it to the LAN."`
+	Port          uint16   `default:"8787" group:"Listening" help:"Port to listen on; 0 picks a free one."`
+	AccessKey     *string  `xor:"key" placeholder:"KEY" group:"Listening" help:"Key that callers need (default: RELAY_ACCESS_KEY, else a generated one)."`
+	AccessKeyFile string   `xor:"key" placeholder:"FILE" group:"Listening" help:"Read the key from this file."`
+	DrainTimeout  duration `default:"10s" group:"Listening" help:"How long running work may go on at shutdown."`
+	LogFormat     string   `default:"text" enum:"text,json" group:"Listening" help:"Log as text or json."`
+
+	capabilityFlags
+}
+
+func (c *serveCommand) run(out *output) error {
+	hideFromChildren()
+	key, generated, err := c.accessKey()
+	if err != nil {
+		return err
+	}
+	capability, err := c.capability()
+	if err != nil {
+		return err
+	}
+	log := c.logger()
+	relay, err := server.New(server.Config{AccessKey: key, Log: log}, capability)
+	if err != nil {
+		return err
+	}
+	signals := watchSignals()
+	listener, err := c.listen()
+	if err != nil {
+		return errors.Join(err, relay.Shutdown(context.Background()))
+	}
+	greeting := banner{name: relay.Name(), host: c.Host, bound: listener.Addr().(*net.TCPAddr)}
+	if generated {
+		greeting.generatedKey = key
+	}
+	_ = out.write([]byte(greeting.String())) // serving does not depend on stdout
+
+	served := make(chan error, 1)
+	go func() { served <- relay.Serve(listener) }()
+	select {
+	case <-signals:
+	case err = <-served:
+	}
+	return errors.Join(err, c.shutDown(relay, signals, log))
+}
+
+func (c *serveCommand) accessKey() (key string, generated bool, err error) {
+	switch {
+	case c.AccessKey != nil:
+		key = *c.AccessKey
+	case c.AccessKeyFile != "":
+		if key, err = text.ReadFile(c.AccessKeyFile); err != nil {
+			return "", false, fmt.Errorf("cannot read --access-key-file: %w", err)
+		}
+	default:
+		if key = os.Getenv("RELAY_ACCESS_KEY"); key == "" {
+			return rand.Text(), true, nil
+		}
+	}
+	key = strings.TrimSpace(key)
+	if err := wire.CheckKey(key); err != nil {
+		return "", false, wire.LocalError.Errorf("%v", err).WithHint("give a longer key on one line, or give none and relay generates one")
+	}
+	return key, false, nil
+}
+
+func (c *serveCommand) logger() *slog.Logger {
+	if c.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, nil))
+}
+
+func (c *serveCommand) listen() (net.Listener, error) {
+	host, network := strings.Trim(c.Host, "[]"), "tcp"
+	if net.ParseIP(host).To4() != nil {
+		network = "tcp4" // or 0.0.0.0 would also open every IPv6 address
+	}
+	address := net.JoinHostPort(host, strconv.Itoa(int(c.Port)))
+	listener, err := net.Listen(network, address)
+	switch {
+	case err == nil:
+		return listener, nil
+	case errors.Is(err, errAddressInUse):
+		return nil, wire.LocalError.Errorf("port %d is already in use on %s", c.Port, c.Host).WithHint("choose another with --port, or let --port 0 pick a free one")
+	}
+	return nil, wire.LocalError.Errorf("cannot listen on %s: %v", address, errors.Unwrap(err)).
+		WithHint("--host takes an address of this computer, or 0.0.0.0 for all of them; ports below 1024 may need privileges")
+}
+
+func watchSignals() <-chan os.Signal {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// A closed terminal must not orphan the commands, nor stop a relay under nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// Outlive a reader of the log. Ignoring the signal would pass to children.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return signals
+}
+
+func (c *serveCommand) shutDown(relay *server.Server, signals <-chan os.Signal, log *slog.Logger) error {
+	ctx, skipWait := context.WithTimeout(context.Background(), time.Duration(c.DrainTimeout))
+	defer skipWait()
+	stopped := make(chan error, 1)
+	go func() { stopped <- relay.Shutdown(ctx) }()
+	for notice := time.After(100 * time.Millisecond); ; {
+		select {
+		case <-notice:
+			log.Info("shutting down; a second signal stops running work now", "drain_timeout", time.Duration(c.DrainTimeout).String())
+		case <-signals:
+			skipWait()
+		case err := <-stopped:
+			return err
+		}
+	}
+}

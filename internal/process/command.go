@@ -1,0 +1,95 @@
+// Package process starts, feeds, drains and stops a process tree.
+package process
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// Command is a program that is ready to be run any number of times.
+type Command struct {
+	Path string
+	Args []string // including the program's name
+	Dir  string
+	Env  []string
+	// Grace is the time between asking the tree to stop and killing it.
+	Grace time.Duration
+}
+
+// Find locates argv's program as a shell standing in dir would, and checks
+// that the system can execute it.
+func Find(argv []string, dir string) (Command, error) {
+	if len(argv) == 0 || argv[0] == "" {
+		return Command{}, errors.New("there is no command to publish: name one, as in relay serve -- codex exec")
+	}
+	dir, err := workingDir(dir)
+	if err != nil {
+		return Command{}, err
+	}
+	name, path := argv[0], argv[0]
+	if filepath.Base(name) != name && !filepath.IsAbs(name) {
+		path = filepath.Join(dir, name)
+	}
+	found, err := exec.LookPath(path)
+	switch {
+	case err == nil:
+		return Command{Path: found, Args: argv, Dir: dir}, checkScript(name, found)
+	case errors.Is(err, fs.ErrPermission):
+		return Command{}, fmt.Errorf("command %q is not executable: run chmod +x on it, or name its interpreter first", name)
+	case strings.Contains(name, " ") && len(argv) == 1:
+		return Command{}, fmt.Errorf("command %q was not found: give its words separately, without quotes, or use sh -c", name)
+	case errors.Is(err, exec.ErrNotFound):
+		return Command{}, fmt.Errorf("command %q was not found in PATH: install it, or give its path, as in ./%s", name, name)
+	case errors.Is(err, fs.ErrNotExist):
+		return Command{}, fmt.Errorf("command %q was not found: there is no file %s", name, path)
+	}
+	return Command{}, fmt.Errorf("command %q is not executable: %w", name, errors.Unwrap(err))
+}
+
+func workingDir(dir string) (string, error) {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(absolute); err != nil {
+		return "", fmt.Errorf("cannot use --dir: %w", err)
+	} else if !info.IsDir() {
+		return "", fmt.Errorf("cannot use --dir: %s is not a directory", absolute)
+	}
+	return absolute, nil
+}
+
+// checkScript catches scripts that have the executable bit yet would fail on
+// every request, with an error that blames the wrong file.
+func checkScript(name, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil //nolint:nilerr // a binary may be executable without being readable
+	}
+	defer file.Close()
+	start := make([]byte, 256)
+	n, _ := file.Read(start)
+	if runtime.GOOS == "windows" || bytes.IndexByte(start[:n], 0) >= 0 {
+		return nil
+	}
+	line, _, _ := strings.Cut(string(start[:n]), "\n")
+	words := strings.Fields(strings.TrimPrefix(line, "#!"))
+	switch {
+	case strings.HasPrefix(line, "\ufeff") || strings.HasSuffix(line, "\r"):
+		return fmt.Errorf("command %q is not executable: the system cannot run a script saved with a BOM or CRLF line ends; save it as plain UTF-8 with LF", name)
+	case !strings.HasPrefix(line, "#!") || len(words) == 0:
+		return fmt.Errorf("command %q is not executable: start it with a line such as #!/bin/sh, or name its interpreter first", name)
+	}
+	if _, err := exec.LookPath(words[0]); err != nil {
+		return fmt.Errorf("command %q is not executable: its interpreter %s was not found; fix its first line", name, words[0])
+	}
+	return nil
+}

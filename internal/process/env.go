@@ -1,0 +1,96 @@
+package process
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// RunIDVariable tells a command its run. It also marks the run's descendants.
+const RunIDVariable = "RELAY_RUN_ID"
+
+// withheld never passes from relay's environment to a command.
+var withheld = []string{
+	"RELAY_ACCESS_KEY", "RELAY_CALLER_ID", "RELAY_RUNNER_KEY", "RELAY_TARGET", "RELAY_STATE_DIR", RunIDVariable,
+	// These can hang a nested Claude Code.
+	"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT",
+}
+
+var (
+	essential = []string{"PATH", "HOME", "LANG", "LANGUAGE"}
+	// Few Windows programs start without these.
+	essentialOnWindows = []string{"SYSTEMROOT", "USERPROFILE", "PATHEXT", "COMSPEC", "TEMP", "TMP"}
+)
+
+// Environment says which variables a command gets.
+type Environment struct {
+	// Clean inherits only PATH, HOME and the locale.
+	Clean bool
+	// Extra holds NAME=VALUE to set, or NAME to inherit.
+	Extra []string
+	// Secrets are values that no variable may hold, under whatever name.
+	Secrets []string
+}
+
+// Build returns the variables for a command that runs in dir.
+func (e Environment) Build(dir string) ([]string, error) {
+	var env []string
+	for _, entry := range os.Environ() {
+		name := variableName(entry)
+		if slices.Contains(withheld, name) || e.holdsSecret(entry) || e.Clean && !isEssential(name) {
+			continue
+		}
+		if name == "PWD" {
+			entry = "PWD=" + dir
+		}
+		env = append(env, entry)
+	}
+	for _, entry := range e.Extra {
+		entry, err := e.resolve(entry)
+		if err != nil {
+			return nil, err
+		}
+		env = slices.DeleteFunc(env, func(old string) bool { return variableName(old) == variableName(entry) })
+		env = append(env, entry)
+	}
+	return env, nil
+}
+
+func (e Environment) resolve(entry string) (string, error) {
+	name, _, hasValue := strings.Cut(entry, "=")
+	if !hasValue {
+		value, set := os.LookupEnv(name)
+		if !set && !e.holdsSecret(name) {
+			return "", fmt.Errorf("--env %s: that variable is not set here; export it, or write --env %s=VALUE", name, name)
+		}
+		entry += "=" + value
+	}
+	switch {
+	case name == "" || strings.ContainsRune(entry, 0):
+		return "", fmt.Errorf("--env takes NAME or NAME=VALUE")
+	case e.holdsSecret(entry):
+		return "", fmt.Errorf("an --env value holds the access key, which the command never gets: remove it")
+	case slices.Contains(withheld, variableName(entry)):
+		return "", fmt.Errorf("--env %s: relay never passes that variable to the command; remove it", name)
+	}
+	return entry, nil
+}
+
+func (e Environment) holdsSecret(entry string) bool {
+	return slices.ContainsFunc(e.Secrets, func(secret string) bool { return strings.Contains(entry, secret) })
+}
+
+func variableName(entry string) string {
+	name, _, _ := strings.Cut(entry, "=")
+	if runtime.GOOS == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
+}
+
+func isEssential(name string) bool {
+	return slices.Contains(essential, name) || strings.HasPrefix(name, "LC_") ||
+		runtime.GOOS == "windows" && slices.Contains(essentialOnWindows, name)
+}

@@ -1,0 +1,68 @@
+// Package text cuts, cleans and reads text that came from users.
+package text
+
+import (
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Head returns at most the first limit bytes, without splitting a character.
+func Head[T ~string | ~[]byte](s T, limit int) T {
+	if len(s) <= limit {
+		return s
+	}
+	end := limit
+	for end > 0 && limit-end < utf8.UTFMax-1 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end]
+}
+
+// Tail returns at most the last limit bytes, without splitting a character.
+func Tail[T ~string | ~[]byte](s T, limit int) T {
+	if len(s) <= limit {
+		return s
+	}
+	s = s[len(s)-limit:]
+	for skipped := 0; len(s) > 0 && skipped < utf8.UTFMax-1 && !utf8.RuneStart(s[0]); skipped++ {
+		s = s[1:]
+	}
+	return s
+}
+
+// Printable replaces what a terminal would obey, keeping line ends and tabs.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\r':
+			return -1
+		case r != '\n' && r != '\t' && unicode.IsControl(r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
+}
+
+// ReadFile reads a text file as UTF-8, whatever byte order mark it was saved with.
+func ReadFile(path string) (string, error) {
+	saved, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	decoded, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), saved)
+	return string(decoded), err
+}
+
+// ShellWord quotes s, if it needs it, so that a POSIX shell reads it as one word.
+func ShellWord(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@=+,"
+	if s != "" && strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,138 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Code names a kind of failure. It works as the target of errors.Is.
+type Code string
+
+// Codes that a relay answers with.
+const (
+	InvalidJSON           Code = "INVALID_JSON"
+	InvalidRequest        Code = "INVALID_REQUEST"
+	Unauthorized          Code = "UNAUTHORIZED"
+	ConversationForbidden Code = "CONVERSATION_FORBIDDEN"
+	NotFound              Code = "NOT_FOUND"
+	ConversationNotFound  Code = "CONVERSATION_NOT_FOUND"
+	RequestTimeout        Code = "REQUEST_TIMEOUT"
+	Cancelled             Code = "CANCELLED"
+	RequestTooLarge       Code = "REQUEST_TOO_LARGE"
+	Busy                  Code = "BUSY"
+	RateLimited           Code = "RATE_LIMITED"
+	ExecutionFailed       Code = "EXECUTION_FAILED"
+	OutputTooLarge        Code = "OUTPUT_TOO_LARGE"
+	ShuttingDown          Code = "SHUTTING_DOWN"
+	ExecutionTimeout      Code = "EXECUTION_TIMEOUT"
+)
+
+// Codes that arise on the calling side.
+const (
+	AgentMismatch    Code = "AGENT_MISMATCH"
+	ConnectionError  Code = "CONNECTION_ERROR"
+	InvalidTarget    Code = "INVALID_TARGET"
+	InvalidResponse  Code = "INVALID_RESPONSE"
+	InvalidAgentCard Code = "INVALID_AGENT_CARD"
+	HTTPError        Code = "HTTP_ERROR"
+	LocalError       Code = "LOCAL_ERROR"
+	UsageError       Code = "USAGE_ERROR"
+)
+
+type entry struct {
+	status    int
+	retryable bool
+	hint      string
+}
+
+var catalogue = map[Code]entry{
+	InvalidJSON:           {400, false, `send a UTF-8 JSON object such as {"input":"hello"}; other bytes go in input_base64`},
+	InvalidRequest:        {400, false, `send a JSON object such as {"input":"hello"}`},
+	Unauthorized:          {401, false, "ask the publisher for the current key; pass it in RELAY_ACCESS_KEY, or as Authorization: Bearer KEY"},
+	ConversationForbidden: {403, false, "use the caller ID that started the conversation (--caller-id, or the X-Relay-Caller-Id header)"},
+	NotFound:              {404, false, "check the address; requests go to POST /v1/invoke"},
+	ConversationNotFound:  {404, false, "start a new conversation and repeat what it needs to know"},
+	RequestTimeout:        {408, true, "send the request again over a steadier connection"},
+	Cancelled:             {409, false, "ask again if you still need the answer"},
+	RequestTooLarge:       {413, false, "send less, or ask the publisher to raise --max-request-bytes"},
+	Busy:                  {429, true, "try again shortly"},
+	RateLimited:           {429, true, "wait as long as Retry-After says, then try again"},
+	ExecutionFailed:       {500, false, "read output, if there is any; the publisher's log has the command's stderr under run_id"},
+	OutputTooLarge:        {502, false, "ask for a shorter answer, or ask the publisher to raise --max-output-bytes"},
+	ShuttingDown:          {503, true, "try again once the publisher has restarted the relay"},
+	ExecutionTimeout:      {504, false, "ask for less at a time, or ask the publisher to raise --execution-timeout"},
+
+	AgentMismatch:    {409, false, "check --target; nothing was run and no key was sent"},
+	ConnectionError:  {0, false, "check that the relay is running, and that it listens on an address you can reach (relay serve --host)"},
+	InvalidTarget:    {0, false, "give the address that relay serve printed, such as http://192.168.1.20:8787"},
+	InvalidResponse:  {0, false, "check that --target is a relay, and that no proxy alters its replies"},
+	InvalidAgentCard: {0, false, "check that --target is a relay, with the right port and path"},
+	HTTPError:        {0, false, "something other than a relay answered: check --target and any proxy on the way"},
+	LocalError:       {0, false, "the cause is on this computer: see the message"},
+	UsageError:       {0, false, "see relay --help"},
+}
+
+// Codes lists every code in the catalogue.
+func Codes() []Code { return slices.Sorted(maps.Keys(catalogue)) }
+
+func (c Code) Error() string { return string(c) }
+
+// Errorf makes an error with this code's usual status, hint and retryability.
+func (c Code) Errorf(format string, args ...any) *Error {
+	known := catalogue[c]
+	return &Error{Status: known.status, Code: c, Message: fmt.Sprintf(format, args...), Hint: known.hint, Retryable: known.retryable}
+}
+
+// Error is a failure as callers see it.
+type Error struct {
+	// Status is the HTTP status, or 0 where none applies.
+	Status  int    `json:"status,omitzero"`
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	// Hint says what to do next.
+	Hint string `json:"hint"`
+	// Retryable means that nothing ran and repeating may succeed.
+	Retryable bool `json:"retryable"`
+	// RetryAfter is the least number of seconds to wait before repeating.
+	RetryAfter int    `json:"retry_after_seconds,omitzero"`
+	RunID      string `json:"run_id,omitzero"`
+	// ExitCode is nil unless the command exited by itself.
+	ExitCode *int `json:"exit_code,omitzero"`
+	// Output is the end of the command's stdout.
+	Output string `json:"output,omitzero"`
+	// Stderr is the end of the command's stderr, if the publisher shares it.
+	Stderr string `json:"stderr,omitzero"`
+}
+
+// ErrorBody is the JSON object that carries an Error.
+type ErrorBody struct {
+	Error *Error `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Unwrap lets errors.Is match the code.
+func (e *Error) Unwrap() error { return e.Code }
+
+// WithHint replaces the usual hint.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// After sets RetryAfter, rounded up to whole seconds.
+func (e *Error) After(wait time.Duration) *Error {
+	e.RetryAfter = int((wait + time.Second - 1) / time.Second)
+	return e
+}
+
+// AsError returns a copy of the Error in err, or gives err the fallback code.
+func AsError(err error, fallback Code) *Error {
+	if coded, ok := errors.AsType[*Error](err); ok {
+		return new(*coded)
+	}
+	return fallback.Errorf("%v", err)
+}

@@ -1,0 +1,22 @@
+package wire
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// MinKeyLength is the shortest access key, in characters.
+const MinKeyLength = 16
+
+// CheckKey refuses a key that is easy to guess or cannot travel in a header.
+func CheckKey(key string) error {
+	if length := utf8.RuneCountInString(key); length < MinKeyLength {
+		return fmt.Errorf("the access key is too short: it has %d characters and needs at least %d", length, MinKeyLength)
+	}
+	if strings.ContainsFunc(key, unicode.IsControl) || key != strings.TrimSpace(key) {
+		return fmt.Errorf("the access key has a line break, a control character or space around it: it must be one line of at least %d characters", MinKeyLength)
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Request is what a caller asks for.
+type Request struct {
+	Input           []byte
+	NewConversation bool
+	ConversationID  string
+}
+
+type requestBody struct {
+	Input           input  `json:"input,omitzero"`
+	InputBase64     []byte `json:"input_base64,omitzero"`
+	NewConversation bool   `json:"new_conversation,omitzero"`
+	ConversationID  string `json:"conversation_id,omitzero"`
+}
+
+// input is what reaches stdin: a string's text, or any other value's JSON.
+// It is nil only where the field is absent.
+type input []byte
+
+func (in *input) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	value, err := decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	if value.Kind() != '"' {
+		*in = bytes.Clone(value)
+		return nil
+	}
+	*in, err = jsontext.AppendUnquote(make([]byte, 0, len(value)), value)
+	return err
+}
+
+func (in input) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	return encoder.WriteToken(jsontext.String(string(in)))
+}
+
+// Encode returns the request's body.
+func (r Request) Encode() []byte {
+	body := requestBody{NewConversation: r.NewConversation, ConversationID: r.ConversationID}
+	switch {
+	case r.Input == nil:
+		body.Input = input{}
+	case utf8.Valid(r.Input):
+		body.Input = r.Input
+	default:
+		body.InputBase64 = r.Input
+	}
+	return Marshal(body)
+}
+
+var fieldTypes = map[jsontext.Pointer]string{
+	"":                  "the body must be a JSON object",
+	"/input_base64":     "input_base64 must be a string in standard base64",
+	"/new_conversation": "new_conversation must be true or false",
+	"/conversation_id":  "conversation_id must be a string",
+}
+
+// DecodeRequest reads a request's body.
+func DecodeRequest(data []byte) (Request, error) {
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	var body requestBody
+	if err := Unmarshal(data, &body); err != nil {
+		if wrong, ok := errors.AsType[*json.SemanticError](err); ok && jsontext.Value(data).IsValid(reading) {
+			return Request{}, InvalidRequest.Errorf("%s", fieldTypes[wrong.JSONPointer])
+		}
+		return Request{}, invalidJSON(data, err)
+	}
+	request := Request{Input: body.Input, NewConversation: body.NewConversation, ConversationID: body.ConversationID}
+	switch {
+	case body.Input == nil && body.InputBase64 == nil:
+		return Request{}, InvalidRequest.Errorf("the body has no input")
+	case body.Input != nil && body.InputBase64 != nil:
+		return Request{}, InvalidRequest.Errorf("the body has both input and input_base64").WithHint("send only one of them")
+	case body.Input == nil:
+		request.Input = body.InputBase64
+	}
+	return request, request.Check()
+}
+
+// Check refuses fields that contradict each other.
+func (r Request) Check() error {
+	if r.NewConversation && r.ConversationID != "" {
+		return InvalidRequest.Errorf("the request has both new_conversation and conversation_id").WithHint("send only one of them")
+	}
+	return nil
+}
+
+func invalidJSON(data []byte, err error) error {
+	if !utf8.Valid(data) {
+		return InvalidJSON.Errorf("the body is not UTF-8")
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return InvalidJSON.Errorf("the body is not valid JSON at byte %d: %v", syntax.ByteOffset, syntax.Err)
+	}
+	return InvalidJSON.Errorf("the body is not valid JSON")
+}
+
+// TooLarge is the refusal of a body past the limit, on either side.
+func TooLarge(limit int64) *Error {
+	return RequestTooLarge.Errorf("the request is larger than the limit of %d bytes (--max-request-bytes)", limit)
+}

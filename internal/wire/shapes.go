@@ -1,0 +1,53 @@
+// Package wire holds the JSON shapes and error codes that both ends share.
+package wire
+
+// Routes and headers.
+const (
+	CardPath   = "/.well-known/agent-card.json"
+	InvokePath = "/v1/invoke"
+
+	CallerIDHeader = "X-Relay-Caller-Id"
+)
+
+// Transport is how a card says that it speaks this protocol.
+const Transport = "openagentrelay-direct-v1"
+
+// MaxCallerID is the longest caller ID, in characters.
+const MaxCallerID = 256
+
+// Card is what a relay says about itself to anyone who asks.
+type Card struct {
+	Name           string `json:"name"`
+	Description    string `json:"description"`
+	Transport      string `json:"transport"`
+	Authentication string `json:"authentication"`
+	Sessions       string `json:"sessions"`
+	Limits         Limits `json:"limits"`
+	// Features lists what the relay can do beyond open-agent-relay 0.1.
+	Features []string `json:"features"`
+}
+
+// Features of a card.
+const (
+	FeatureBytes = "bytes"
+)
+
+// Limits are the bounds of one run.
+type Limits struct {
+	ExecutionTimeoutSeconds float64 `json:"execution_timeout_seconds"`
+	MaxRequestBytes         int64   `json:"max_request_bytes"`
+	MaxOutputBytes          int64   `json:"max_output_bytes"`
+}
+
+// Reply is the answer of a run that succeeded.
+type Reply struct {
+	Capability string `json:"capability"`
+	// Result is the command's stdout without its trailing line ends.
+	Result string `json:"result"`
+	// ResultBase64 is the exact stdout, set only if that is not UTF-8.
+	ResultBase64   []byte `json:"result_base64,omitzero"`
+	RunID          string `json:"run_id,omitzero"`
+	ConversationID string `json:"conversation_id,omitzero"`
+	// HistoryTruncated says that the command did not see all earlier turns.
+	HistoryTruncated bool `json:"history_truncated,omitzero"`
+}

@@ -1,0 +1,83 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"relay/internal/wire"
+)
+
+// A transfer may pause for stallTimeout, and must otherwise keep up minRate.
+const (
+	stallTimeout = 20 * time.Second
+	minRate      = 8 << 10 // bytes a second
+)
+
+func transferTime(size int) time.Duration { return time.Duration(size) * time.Second / minRate }
+
+// pacedBody is a request body that times out if it stalls or trickles.
+type pacedBody struct {
+	io.ReadCloser
+	control  *http.ResponseController
+	deadline time.Time
+	finished bool
+}
+
+func (b *pacedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.finished = errors.Is(err, io.EOF); b.finished {
+		b.setDeadline(time.Time{})
+	} else if err == nil {
+		b.setDeadline(time.Now().Add(min(stallTimeout, time.Until(b.deadline)+transferTime(n))))
+	}
+	return n, err
+}
+
+func (b *pacedBody) setDeadline(deadline time.Time) {
+	b.deadline = deadline
+	_ = b.control.SetReadDeadline(deadline) // a host server may not offer deadlines
+}
+
+// withDeadlines bounds slow bodies and slow readers on every route.
+func withDeadlines(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		allowWrite(w, 0)
+		if r.ContentLength != 0 {
+			body := &pacedBody{ReadCloser: r.Body, control: http.NewResponseController(w)}
+			body.setDeadline(time.Now().Add(stallTimeout))
+			r = new(*r) // net/http still needs its own view of the body
+			r.Body = body
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// allowWrite gives the caller time to take size bytes, starting now.
+func allowWrite(w http.ResponseWriter, size int) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(stallTimeout + transferTime(size)))
+}
+
+func readBody(r *http.Request, limit int) ([]byte, error) {
+	var body bytes.Buffer
+	if r.ContentLength <= int64(limit) {
+		body.Grow(int(max(0, r.ContentLength)) + bytes.MinRead)
+		if _, err := body.ReadFrom(io.LimitReader(r.Body, int64(limit)+1)); err != nil {
+			return nil, unreadableBody(err)
+		}
+		if body.Len() <= limit {
+			return body.Bytes(), nil
+		}
+	}
+	return nil, wire.TooLarge(int64(limit))
+}
+
+func unreadableBody(err error) error {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return wire.RequestTimeout.Errorf("the body stalled for %v, or came slower than %d bytes a second", stallTimeout, minRate)
+	}
+	return wire.InvalidRequest.Errorf("the body could not be read: %v", err).WithHint("send the request again")
+}
