@@ -3,8 +3,6 @@ package wire
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 )
 
@@ -74,9 +72,6 @@ var catalogue = map[Code]entry{
 	LocalError:       {0, false, "the cause is on this computer: see the message"},
 	UsageError:       {0, false, "see relay --help"},
 }
-
-// Codes lists every code in the catalogue.
-func Codes() []Code { return slices.Sorted(maps.Keys(catalogue)) }
 
 func (c Code) Error() string { return string(c) }
 
