@@ -1,0 +1,59 @@
+// Package readme runs the commands that an example's README shows, so that a
+// README which stops working fails its example's test.
+package readme
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"relay/internal/testkit"
+)
+
+var fenced = regexp.MustCompile("(?ms)^```\\w*\n(.*?)^```$")
+
+// Block returns the first code block of ./README.md that contains text.
+func Block(t testing.TB, text string) string {
+	t.Helper()
+	page, err := os.ReadFile("README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, match := range fenced.FindAllStringSubmatch(string(page), -1) {
+		if strings.Contains(match[1], text) {
+			return match[1]
+		}
+	}
+	t.Fatalf("README.md has no code block with %q", text)
+	return ""
+}
+
+// Line returns the first line of code that contains text.
+func Line(t testing.TB, text string) string {
+	t.Helper()
+	return regexp.MustCompile(".*" + regexp.QuoteMeta(text) + ".*").FindString(Block(t, text))
+}
+
+// Serve prepares the README's `relay serve` line, on a free port.
+func Serve(t testing.TB) *exec.Cmd {
+	t.Helper()
+	// With exec, the signals that end the test reach relay and not its shell.
+	line := strings.Replace(Line(t, "relay serve"), "relay serve", `exec "$0" serve --port 0`, 1)
+	return shell(t, testkit.Command(t), line)
+}
+
+// Ask prepares the README's first line that contains text, aimed at relay.
+func Ask(t testing.TB, relay *testkit.Relay, text string) *exec.Cmd {
+	t.Helper()
+	return shell(t, relay.Caller(t), strings.Replace(Line(t, text), "relay ask", `"$0" ask`, 1))
+}
+
+// shell runs line in relay's environment, with $0 as the relay binary.
+func shell(t testing.TB, relay *exec.Cmd, line string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.Command(testkit.Need(t, "sh"), "-c", line, relay.Path)
+	cmd.Env = relay.Env
+	return cmd
+}
