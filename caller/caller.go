@@ -93,6 +93,8 @@ func (c *Client) Card(ctx context.Context) (Card, error) {
 	switch {
 	case errors.Is(err, wire.InvalidResponse), err == nil && (card.Name == "" || card.Limits.ExecutionTimeoutSeconds <= 0):
 		return Card{}, wire.InvalidAgentCard.Errorf("%s did not answer with a relay's agent card", c.base)
+	case errors.Is(err, wire.NotFound):
+		return Card{}, wire.AsError(err, wire.NotFound).WithHint("--target is the address that relay serve printed, without a route such as /v1/invoke")
 	case err != nil:
 		return Card{}, err
 	case c.config.ExpectAgent != "" && card.Name != c.config.ExpectAgent:

@@ -2,26 +2,33 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"relay/caller"
 )
 
 type askCommand struct {
 	callFlags
-	NewConversation bool   `xor:"conversation" help:"Start a conversation; the reply has its ID."`
-	Conversation    string `xor:"conversation" placeholder:"ID" help:"Continue a conversation."`
+	NewConversation bool    `xor:"conversation" help:"Start a conversation; the reply has its ID."`
+	Conversation    *string `xor:"conversation" placeholder:"ID" help:"Continue a conversation."`
 
 	Prompt []string `arg:"" optional:"" help:"What to ask. A part that is - stands for stdin, as does no prompt at all."`
 }
 
 func (c *askCommand) run(out *output) error {
-	return c.call(out, c.NewConversation || c.Conversation != "", func(ctx context.Context, client *caller.Client) error {
-		input, err := readPrompt(ctx, c.Prompt, client, out)
-		if err != nil {
+	request := caller.Request{NewConversation: c.NewConversation}
+	if c.Conversation != nil {
+		if request.ConversationID = strings.TrimSpace(*c.Conversation); request.ConversationID == "" {
+			out.warn("--conversation was empty, so this request was not part of a conversation")
+		}
+	}
+	return c.call(out, request.NewConversation || request.ConversationID != "", func(ctx context.Context, client *caller.Client) error {
+		var err error
+		if request.Input, err = readPrompt(ctx, c.Prompt, client, out); err != nil {
 			return err
 		}
 		stopClock := showElapsed(out)
-		reply, err := client.Ask(ctx, caller.Request{Input: input, NewConversation: c.NewConversation, ConversationID: c.Conversation})
+		reply, err := client.Ask(ctx, request)
 		stopClock()
 		warnOfUnreadStdin(c.Prompt, out)
 		if err != nil {
@@ -40,6 +47,9 @@ func showReply(out *output, reply *caller.Reply) error {
 		result = []byte(reply.Result + "\n")
 	}
 	err := out.write(result)
+	if reply.Stderr != "" {
+		out.note("%s", strings.TrimRight(reply.Stderr, "\r\n"))
+	}
 	if reply.ConversationID != "" {
 		out.note("Conversation: %s", reply.ConversationID)
 	}

@@ -41,6 +41,17 @@ type limit int
 
 func (l *limit) UnmarshalText(value []byte) error { return parseWhole(value, 1, (*int)(l)) }
 
+type port uint16
+
+func (p *port) UnmarshalText(value []byte) error {
+	number, err := strconv.ParseUint(string(value), 10, 16)
+	if err != nil {
+		return fmt.Errorf("%q must be a number from 0 to 65535", value)
+	}
+	*p = port(number)
+	return nil
+}
+
 func parseWhole(value []byte, least int, into *int) (err error) {
 	const most = math.MaxInt / 1024 // leaves room for arithmetic
 	if *into, err = strconv.Atoi(strings.TrimSpace(string(value))); err != nil || *into < least || *into > most {

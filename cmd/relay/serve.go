@@ -21,7 +21,7 @@ import (
 
 type serveCommand struct {
 	Host          string   `default:"127.0.0.1" group:"Listening" help:"Address to listen on; 0.0.0.0 opens it to the LAN."`
-	Port          uint16   `default:"8787" group:"Listening" help:"Port to listen on; 0 picks a free one."`
+	Port          port     `default:"8787" group:"Listening" help:"Port to listen on; 0 picks a free one."`
 	AccessKey     *string  `xor:"key" placeholder:"KEY" group:"Listening" help:"Key that callers need (default: RELAY_ACCESS_KEY, else a generated one)."`
 	AccessKeyFile string   `xor:"key" placeholder:"FILE" group:"Listening" help:"Read the key from this file."`
 	DrainTimeout  duration `default:"10s" group:"Listening" help:"How long running work may go on at shutdown."`
@@ -40,7 +40,8 @@ func (c *serveCommand) run(out *output) error {
 	if err != nil {
 		return err
 	}
-	log := c.logger()
+	log, closeLog := c.logger()
+	defer closeLog()
 	relay, err := server.New(server.Config{AccessKey: key, Log: log}, capability)
 	if err != nil {
 		return err
@@ -85,11 +86,14 @@ func (c *serveCommand) accessKey() (key string, generated bool, err error) {
 	return key, false, nil
 }
 
-func (c *serveCommand) logger() *slog.Logger {
+func (c *serveCommand) logger() (log *slog.Logger, closeLog func()) {
+	queue := newLogQueue()
+	log = slog.New(slog.NewTextHandler(queue, nil))
 	if c.LogFormat == "json" {
-		return slog.New(slog.NewJSONHandler(os.Stderr, nil))
+		log = slog.New(slog.NewJSONHandler(queue, nil))
 	}
-	return slog.New(slog.NewTextHandler(os.Stderr, nil))
+	go queue.copyTo(os.Stderr, func(lines int) { log.Warn("log lines were dropped, as stderr was not being read", "lines", lines) })
+	return log, queue.close
 }
 
 func (c *serveCommand) listen() (net.Listener, error) {

@@ -88,8 +88,11 @@ func checkScript(name, path string) error {
 	case !strings.HasPrefix(line, "#!") || len(words) == 0:
 		return fmt.Errorf("command %q is not executable: start it with a line such as #!/bin/sh, or name its interpreter first", name)
 	}
+	if filepath.Base(words[0]) == "env" && len(words) == 2 && !strings.HasPrefix(words[1], "-") {
+		words = words[1:]
+	}
 	if _, err := exec.LookPath(words[0]); err != nil {
-		return fmt.Errorf("command %q is not executable: its interpreter %s was not found; fix its first line", name, words[0])
+		return fmt.Errorf("command %q is not executable: its interpreter %s was not found; install it, or fix the first line", name, words[0])
 	}
 	return nil
 }

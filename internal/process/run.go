@@ -64,15 +64,20 @@ func (c Command) Run(ctx context.Context, job Job) error {
 		close(stopped)
 	})
 	state, err := tree.root.Wait()
-	if !keep() {
+	exitedByItself := keep()
+	if !exitedByItself {
 		<-stopped
-		err = context.Cause(ctx)
 	}
 	tree.release()
 	interruptDrain(pipes.stdout)
 	interruptDrain(pipes.stderr)
 	draining.Wait()
-
+	if ctx.Err() != nil {
+		if exitedByItself { // its last output went past a limit
+			tree.stop(c.Grace, mark)
+		}
+		return context.Cause(ctx)
+	}
 	if err == nil && !state.Success() {
 		return &ExitError{Code: state.ExitCode(), how: state.String()}
 	}

@@ -62,7 +62,10 @@ func (t *tree) adoptRoot() error {
 // stop gives no grace, as Windows has no signal that asks a tree to end.
 func (t *tree) stop(time.Duration, string) { _ = windows.TerminateJobObject(t.job, 1) }
 
-func (t *tree) release() { _ = windows.CloseHandle(t.job) }
+func (t *tree) release() {
+	_ = windows.CloseHandle(t.job)
+	t.job = 0
+}
 
 // Closing the job ends every writer, so EOF always comes.
 func interruptDrain(*os.File)                   {}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,12 +50,12 @@ type Engine struct {
 	rates         *throttle.Table
 	working       sync.WaitGroup
 
-	mu           sync.Mutex
-	live         map[string]*Run
-	slotsTaken   int
-	waitingTurns int
-	draining     bool
-	sweeper      *time.Timer
+	mu         sync.Mutex
+	live       map[string]*Run
+	slotsTaken int
+	waiting    []*Run
+	draining   bool
+	sweeper    *time.Timer
 }
 
 // New returns an engine that takes requests until Shutdown.
@@ -116,7 +117,7 @@ func (e *Engine) claimTurn(request Request) (*conversation.Claim, error) {
 		return nil, nil
 	case request.Caller.Owner == "":
 		return nil, wire.ConversationForbidden.Errorf("a conversation needs a caller ID of 1 to %d characters", wire.MaxCallerID).
-			WithHint("send the same random %s header with every turn", wire.CallerIDHeader)
+			WithHint("use the same random one for every turn: --caller-id, or the %s header", wire.CallerIDHeader)
 	case request.NewConversation:
 		return e.conversations.Start(request.Caller.Owner), nil
 	}
@@ -132,52 +133,48 @@ func (e *Engine) claimTurn(request Request) (*conversation.Claim, error) {
 
 // place gives r a slot or, if an earlier turn is under way, leave to wait for it.
 func (e *Engine) place(r *Run) error {
-	switch {
-	case r.turnIsDue():
-		return e.takeSlot(r)
-	case e.waitingTurns >= maxWaitingTurns:
+	switch due := r.turnIsDue(); {
+	case due && e.slotsTaken >= e.config.MaxConcurrency:
+		return wire.Busy.Errorf("every slot is taken (--max-concurrency is %d)", e.config.MaxConcurrency).After(time.Second)
+	case !due && len(e.waiting) >= maxWaitingTurns:
 		return wire.Busy.Errorf("%d turns are already waiting for earlier ones, which is the limit", maxWaitingTurns).After(time.Second)
 	}
-	e.waitingTurns++
+	e.waiting = append(e.waiting, r)
+	e.dispatch()
 	return nil
 }
 
-func (e *Engine) takeSlot(r *Run) error {
-	if e.slotsTaken >= e.config.MaxConcurrency {
-		return wire.Busy.Errorf("every slot is taken (--max-concurrency is %d)", e.config.MaxConcurrency).After(time.Second)
-	}
-	e.slotsTaken++
-	r.hasSlot = true
-	return nil
+func (e *Engine) dispatch() {
+	e.waiting = slices.DeleteFunc(e.waiting, func(r *Run) bool {
+		if r.hasSlot = e.slotsTaken < e.config.MaxConcurrency && r.turnIsDue(); r.hasSlot {
+			e.slotsTaken++
+			close(r.granted)
+		}
+		return r.hasSlot
+	})
 }
 
 // awaitSlot returns once r may start its process.
 func (e *Engine) awaitSlot(r *Run) error {
-	if r.hasSlot {
-		return nil
-	}
 	select {
-	case <-r.claim.Ready():
+	case <-r.granted:
 	case <-r.ctx.Done():
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.waitingTurns--
-	if err := context.Cause(r.ctx); err != nil {
-		return err
-	}
-	return e.takeSlot(r)
+	return context.Cause(r.ctx)
 }
 
-// retire frees the slot before the turn, so that the next turn can have it.
+// retire passes the slot on in the same step, so that no newcomer takes it
+// from a turn that has waited.
 func (e *Engine) retire(r *Run) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if r.hasSlot {
 		e.slotsTaken--
 	}
+	e.waiting = slices.DeleteFunc(e.waiting, func(other *Run) bool { return other == r })
 	r.releaseTurn()
 	delete(e.live, r.ID)
+	e.dispatch()
 }
 
 // Drain refuses new work from now on, and whatever has not yet started.

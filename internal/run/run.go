@@ -17,6 +17,7 @@ type Run struct {
 	created time.Time
 	claim   *conversation.Claim // nil outside a conversation
 	hasSlot bool
+	granted chan struct{}
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 
@@ -26,7 +27,7 @@ type Run struct {
 }
 
 func newRun(request Request, claim *conversation.Claim) *Run {
-	r := &Run{ID: "run_" + rand.Text(), request: request, created: time.Now(), claim: claim, done: make(chan struct{})}
+	r := &Run{ID: "run_" + rand.Text(), request: request, created: time.Now(), claim: claim, granted: make(chan struct{}), done: make(chan struct{})}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	return r
 }

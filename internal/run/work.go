@@ -59,6 +59,9 @@ func (e *Engine) execute(r *Run, output *outputBuffer, stderr *text.TailBuffer) 
 		return
 	}
 	r.reply = &wire.Reply{Capability: e.config.Name, RunID: r.ID, Result: string(bytes.TrimRight(output.kept, "\r\n"))}
+	if e.config.ShareStderr {
+		r.reply.Stderr = e.mask(stderr.String())
+	}
 	if r.claim != nil {
 		r.claim.Record(conversation.Turn{User: string(job.Input), Assistant: r.reply.Result})
 		r.reply.ConversationID, r.reply.HistoryTruncated = r.claim.ID(), job.History.Truncated

@@ -50,4 +50,6 @@ type Reply struct {
 	ConversationID string `json:"conversation_id,omitzero"`
 	// HistoryTruncated says that the command did not see all earlier turns.
 	HistoryTruncated bool `json:"history_truncated,omitzero"`
+	// Stderr is the end of the command's stderr, if the publisher shares it.
+	Stderr string `json:"stderr,omitzero"`
 }
