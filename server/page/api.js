@@ -15,7 +15,6 @@
  * @property {string} message
  * @property {string} [hint]
  * @property {string} [run_id]
- * @property {number} [exit_code]
  * @property {string} [output]
  * @property {string} [stderr]
  *

@@ -76,13 +76,13 @@ function answerView(reply) {
 /** @param {Failure} failure */
 function failureView(failure) {
   const view = instantiate("#failure-template");
-  const { code, message, output = "", stderr = "", exit_code: exitCode, run_id: runID } = failure;
+  const { code, message, output = "", stderr = "", run_id: runID } = failure;
   const hint = pageHints[code] ?? failure.hint ?? "";
   setText(view, ".message", sentence(message));
   setText(view, ".hint", sentence(hint));
   setText(view, ".output pre", output);
   setText(view, ".stderr pre", stderr);
-  setText(view, ".facts", [code, exitCode && `exit code ${exitCode}`, runID].filter(Boolean).join(" · "));
+  setText(view, ".facts", [code, runID].filter(Boolean).join(" · "));
   prune(view, { ".hint": hint, ".output": output, ".stderr": stderr });
   return view;
 }
