@@ -1,0 +1,97 @@
+package main_test
+
+import (
+	"regexp"
+	"testing"
+
+	"relay/internal/testkit"
+)
+
+func TestErrorsOnATerminalAreForPeopleUnlessJSONIsAsked(t *testing.T) {
+	t.Parallel()
+	r := testkit.Serve(t, "cat")
+	for name, c := range map[string]struct {
+		flag, code string
+		exit       int
+	}{
+		"refused": {"--access-key=wrong-key-0123456789", "UNAUTHORIZED", 1},
+		"usage":   {"--bogus", "USAGE_ERROR", 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			failure := testkit.StartOnTerminal(t, r.Caller(t, "ask", c.flag, "--json", "hello")).Wait(t).Failure(t, c.exit, c.code)
+			got := testkit.StartOnTerminal(t, r.Caller(t, "ask", c.flag, "hello")).Wait(t)
+			if got.Code != c.exit {
+				t.Errorf("want exit %d, got %d", c.exit, got.Code)
+			}
+			wantContains(t, got.Stderr, failure.Text("message"), failure.Text("hint"))
+			wantAbsent(t, got.Stderr, `{"error"`)
+		})
+	}
+}
+
+func TestAFailedCommandsOutputShowsOnATerminal(t *testing.T) {
+	t.Parallel()
+	r, _ := testkit.ServeScript(t, `echo "last words"; echo "the reason" >&2; exit 7`, "--share-stderr")
+	wantContains(t, testkit.StartOnTerminal(t, r.Caller(t, "ask", "go")).Wait(t).Stderr, "last words", "the reason")
+}
+
+func TestElapsedTimeShowsOnlyOnATerminal(t *testing.T) {
+	t.Parallel()
+	r, dir := testkit.ServeScript(t, testkit.Hold+"; cat")
+	// These two start first, so they have waited longest when the third shows its time.
+	piped := testkit.Start(t, r.Caller(t, "ask", "hello"))
+	asJSON := testkit.StartOnTerminal(t, r.Caller(t, "ask", "--json", "hello"))
+	dir.Pids(t, 2)
+	cmd, stdout := r.Caller(t, "ask", "hello"), new(testkit.Buffer)
+	cmd.Stdout = stdout
+	watched := testkit.StartOnTerminal(t, cmd)
+	elapsed := regexp.MustCompile(`\ds|\d:\d\d`)
+	testkit.Eventually(t, "the elapsed time shows", func() bool { return elapsed.MatchString(watched.Screen.String()) })
+	dir.Release(t)
+
+	wantOutput(t, piped.Wait(t), "hello\n")
+	wantFields(t, testkit.Decode(t, asJSON.Wait(t).Stderr), testkit.Object{"result": "hello"})
+	// The indicator is wiped, by an erase code or by spaces.
+	find(t, watched.Wait(t).Stderr, `(\x1b\[[02]?K\r?|\r +\r)$`)
+	if stdout.String() != "hello\n" {
+		t.Errorf("want only the answer on stdout, got %q", stdout)
+	}
+}
+
+func TestCtrlCStopsTheCallAndTheCommand(t *testing.T) {
+	t.Parallel()
+	r, dir := testkit.ServeScript(t, testkit.Hold)
+	term := testkit.StartOnTerminal(t, r.Caller(t, "ask", "go"))
+	pids := dir.Pids(t, 1)
+	term.Type(t, "\x03")
+	if got := term.Wait(t); got.Code != 130 {
+		t.Errorf("want exit 130, got %+v", got)
+	}
+	testkit.Gone(t, pids...)
+}
+
+func TestAPromptCanBeTyped(t *testing.T) {
+	t.Parallel()
+	term := testkit.StartOnTerminal(t, testkit.Serve(t, "tr", "a-z", "A-Z").Caller(t, "ask"))
+	term.Type(t, "typed\n\x04")
+	wantContains(t, term.Wait(t).Stderr, "TYPED\r\n")
+}
+
+func TestCtrlCAtThePublishersTerminalLetsWorkFinish(t *testing.T) {
+	t.Parallel()
+	// A terminal signals its whole foreground group, which the command must not be in.
+	dir := testkit.Workdir(t.TempDir())
+	cmd := testkit.Command(t, "serve", "--port", "0", "--dir", string(dir), "--drain-timeout", "10m", "sh", "-c", holdUnlessPing)
+	term := testkit.StartOnTerminal(t, cmd)
+	serving := regexp.MustCompile(`Serving sh on (\S+)\r\n`)
+	testkit.Eventually(t, "relay listens", func() bool { return serving.MatchString(term.Screen.String()) })
+	r := &testkit.Relay{Process: term.Process, URL: find(t, term.Screen.String(), serving.String())}
+
+	caller := testkit.Start(t, r.Caller(t, "ask", "hold"))
+	dir.Pids(t, 1)
+	term.Type(t, "\x03")
+	wantRefusal(t, r)
+	dir.Release(t)
+	wantOutput(t, caller.Wait(t), "finished\n")
+	wantCleanExit(t, r)
+}

@@ -1,0 +1,104 @@
+// Bench measures the real relay binary on loopback.
+//
+//	go run ./internal/bench [SCENARIO...]
+//
+// With no arguments it runs every scenario.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// scenarioLimit ends a scenario that hangs, and every process it started.
+const scenarioLimit = 2 * time.Minute
+
+type scenario struct {
+	name, about string
+	run         func(context.Context, *bench) error
+}
+
+func scenarios() []scenario {
+	return []scenario{
+		{"overhead", "cat with 100 bytes, through relay and through bare os/exec", overhead},
+		{"idle", "resident memory of relay serve -- cat", idle},
+	}
+}
+
+func main() {
+	chosen, err := choose(os.Args[1:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	if err := run(chosen); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func choose(names []string) ([]scenario, error) {
+	all := scenarios()
+	if len(names) == 0 {
+		return all, nil
+	}
+	var known []string
+	for _, s := range all {
+		known = append(known, s.name)
+	}
+	var chosen []scenario
+	for _, name := range names {
+		i := slices.Index(known, name)
+		if i < 0 {
+			return nil, fmt.Errorf("no scenario %q; choose from %s", name, strings.Join(known, ", "))
+		}
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
+}
+
+func run(chosen []scenario) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	dir, err := os.MkdirTemp("", "relay-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+
+	b := &bench{dir: dir, binary: filepath.Join(dir, "relay")}
+	if runtime.GOOS == "windows" {
+		b.binary += ".exe"
+	}
+	build := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "relay/cmd/relay")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building relay: %w\n%s", err, out)
+	}
+
+	fmt.Printf("%s %s/%s, %d CPUs\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	for _, s := range chosen {
+		fmt.Printf("\n%s: %s\n", s.name, s.about)
+		ctx, cancel := context.WithTimeout(ctx, scenarioLimit)
+		err := s.run(ctx, b)
+		cancel()
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	return nil
+}
+
+// report prints one figure of a scenario.
+func report(label, format string, args ...any) {
+	fmt.Printf("  %-22s %s\n", label, fmt.Sprintf(format, args...))
+}
