@@ -71,15 +71,12 @@ func TestCleanEnvKeepsOnlyTheBasicsAndWhatIsNamed(t *testing.T) {
 
 func TestEnvCannotPassOnTheKey(t *testing.T) {
 	t.Parallel()
-	p := testkit.Start(t, testkit.Command(t, "serve", "--port", "0", "--env", "RELAY_ACCESS_KEY", "env"))
-	testkit.Eventually(t, "relay listens or refuses", func() bool {
-		return p.Exited() || strings.Contains(p.Stdout.String(), "relay ask")
-	})
-	// Refusing the flag is as good as ignoring it.
-	if p.Exited() {
-		wantContains(t, p.Stderr.String(), "RELAY_ACCESS_KEY")
-		return
+	for _, value := range []string{"RELAY_ACCESS_KEY", "TOKEN=" + testkit.Key} {
+		got := run(t, "serve", "--port", "0", "--env", value, "env")
+		if got.Code == 0 {
+			t.Errorf("want --env %s refused, got %+v", value, got)
+		}
+		wantContains(t, got.Stderr, "--env", "access key")
+		wantAbsent(t, got.Stdout+got.Stderr, testkit.Key)
 	}
-	url := find(t, p.Stdout.String(), `Serving env on (\S+)`)
-	wantAbsent(t, run(t, "ask", "--json", "--target", url, "go").Reply(t).Text("result"), testkit.Key)
 }

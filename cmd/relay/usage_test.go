@@ -39,21 +39,36 @@ func TestHelpListsTheFlags(t *testing.T) {
 func TestUsageErrorsNameTheMistake(t *testing.T) {
 	t.Parallel()
 	for line, mistake := range map[string]string{
-		"frobnicate":                                                             "frobnicate",
-		"serve --port 0":                                                         "command",
-		"serve --port 0 --":                                                      "command",
-		"serve --port 0 --nmae x -- cat":                                         "--nmae",
-		"serve --port 0 --desc x -- cat":                                         "--desc",
-		"serve --port http -- cat":                                               "--port",
-		"serve --port 65536 -- cat":                                              "--port",
-		"serve --port 0 --execution-timeout soon -- cat":                         "--execution-timeout",
-		"serve --port 0 --execution-timeout 0 -- cat":                            "--execution-timeout",
-		"serve --port 0 --execution-timeout=-1 -- cat":                           "--execution-timeout",
-		"serve --port 0 --execution-timeout NaN -- cat":                          "--execution-timeout",
-		"serve --port 0 --max-concurrency 0 -- cat":                              "--max-concurrency",
-		"serve --port 0 --max-output-bytes=-1 -- cat":                            "--max-output-bytes",
-		"serve --port 0 --rate-limit=-1 -- cat":                                  "--rate-limit",
-		"serve --port 0 --log-format xml -- cat":                                 "--log-format",
+		"frobnicate":                                     "frobnicate",
+		"serve --port 0":                                 "command",
+		"serve --port 0 --":                              "command",
+		"serve --port 0 --title x -- cat":                "--title",
+		"serve --port 0 --desc x -- cat":                 "--desc",
+		"serve --port http -- cat":                       "--port",
+		"serve --port 65536 -- cat":                      "--port",
+		"serve --port 0 --execution-timeout soon -- cat": "--execution-timeout",
+		"serve --port 0 --execution-timeout 0 -- cat":    "--execution-timeout",
+		"serve --port 0 --execution-timeout=-1 -- cat":   "--execution-timeout",
+		"serve --port 0 --execution-timeout NaN -- cat":  "--execution-timeout",
+		"serve --port 0 --max-concurrency 0 -- cat":      "--max-concurrency",
+		"serve --port 0 --max-output-bytes=-1 -- cat":    "--max-output-bytes",
+		"serve --port 0 --rate-limit=-1 -- cat":          "--rate-limit",
+		"serve --port 0 --log-format xml -- cat":         "--log-format",
+	} {
+		t.Run(line, func(t *testing.T) {
+			t.Parallel()
+			got := run(t, strings.Fields(line)...)
+			if got.Code != 2 || got.Stdout != "" {
+				t.Errorf("want exit 2 and no stdout, got %+v", got)
+			}
+			wantContains(t, got.Stderr, mistake)
+		})
+	}
+}
+
+func TestAskUsageErrorsAreJSONAndSendNothing(t *testing.T) {
+	t.Parallel()
+	for line, mistake := range map[string]string{
 		"ask --json hello":                                                       "--target",
 		"ask --json --target URL --bogus hello":                                  "--bogus",
 		"ask --bogus --target URL --json hello":                                  "--bogus",
@@ -66,7 +81,7 @@ func TestUsageErrorsNameTheMistake(t *testing.T) {
 			server := new(testkit.Legacy).Start(t)
 			failure := run(t, strings.Fields(strings.ReplaceAll(line, "URL", server.URL))...).Failure(t, 2, "USAGE_ERROR")
 			wantFields(t, failure, testkit.Object{"status": nil, "retryable": false})
-			wantContains(t, strings.ToLower(failure.Text("message")+failure.Text("hint")), mistake)
+			wantContains(t, failure.Text("message")+failure.Text("hint"), mistake)
 			if sent := server.Requests(); len(sent) > 0 {
 				t.Errorf("a usage error still sent %v", sent)
 			}
