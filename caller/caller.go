@@ -6,12 +6,10 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"relay/internal/wire"
 )
@@ -36,15 +34,6 @@ type Config struct {
 	CallerID string
 	// ExpectAgent, if set, must be the card's name before the key is sent.
 	ExpectAgent string
-}
-
-// Request is one question.
-type Request struct {
-	// Input reaches the command's stdin. It need not be text.
-	Input []byte
-	// NewConversation starts a conversation; ConversationID continues one.
-	NewConversation bool
-	ConversationID  string
 }
 
 // Client is safe for concurrent use.
@@ -86,10 +75,12 @@ func (c *Client) Card(ctx context.Context) (Card, error) {
 	if card := c.card.Load(); card != nil {
 		return *card, nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, cardTimeout, c.silent(cardTimeout))
-	defer cancel()
+	return c.fetchCard(ctx, c.insist)
+}
+
+func (c *Client) fetchCard(ctx context.Context, exchange func(context.Context, call, any) error) (Card, error) {
 	var card Card
-	err := c.exchange(ctx, call{method: http.MethodGet, path: wire.CardPath, maxReply: maxCardBytes}, &card)
+	err := exchange(ctx, call{method: http.MethodGet, path: wire.CardPath, maxReply: maxCardBytes, silence: cardTimeout}, &card)
 	switch {
 	case errors.Is(err, wire.InvalidResponse), err == nil && (card.Name == "" || card.Limits.ExecutionTimeoutSeconds <= 0):
 		return Card{}, wire.InvalidAgentCard.Errorf("%s did not answer with a relay's agent card", c.base)
@@ -104,59 +95,18 @@ func (c *Client) Card(ctx context.Context) (Card, error) {
 	return card, nil
 }
 
-// Ask runs one request and returns its answer. Ending ctx stops the command.
-// If ctx has no deadline, Ask outlasts the relay's own time limit.
-func (c *Client) Ask(ctx context.Context, request Request) (*Reply, error) {
+// need returns the card if it lists a feature, which lets a relay do what.
+func (c *Client) need(ctx context.Context, feature, what string) (Card, error) {
 	card, err := c.Card(ctx)
-	if err != nil {
-		return nil, err
+	if err == nil && !card.Has(feature) {
+		err = unsupported(card, what)
 	}
-	body, err := encode(request, card)
-	if err != nil {
-		return nil, err
-	}
-	if _, bounded := ctx.Deadline(); !bounded {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, patience(card), c.silent(patience(card)))
-		defer cancel()
-	}
-	var reply struct {
-		Reply
-		Result *string `json:"result"`
-	}
-	if err := c.exchange(ctx, call{method: http.MethodPost, path: wire.InvokePath, keyed: true, body: body, maxReply: maxReply(card)}, &reply); err != nil {
-		return nil, err
-	}
-	if reply.Result == nil {
-		return nil, wire.InvalidResponse.Errorf("the reply has no result")
-	}
-	reply.Reply.Result = *reply.Result
-	return &reply.Reply, nil
+	return card, err
 }
 
-func encode(request Request, card Card) ([]byte, error) {
-	asked := wire.Request{Input: request.Input, NewConversation: request.NewConversation, ConversationID: request.ConversationID}
-	if err := asked.Check(); err != nil {
-		return nil, err
+func unsupported(card Card, what string) *Error {
+	if len(card.Features) == 0 {
+		return wire.Unsupported.Errorf("this server is open-agent-relay 0.1, which cannot %s", what)
 	}
-	if !slices.Contains(card.Features, wire.FeatureBytes) && !utf8.Valid(request.Input) {
-		return nil, wire.LocalError.Errorf("the input is not UTF-8, and this server takes only text").
-			WithHint("send text, or ask the publisher to replace open-agent-relay 0.1 with relay")
-	}
-	body := asked.Encode()
-	if limit := card.Limits.MaxRequestBytes; limit > 0 && int64(len(body)) > limit {
-		return nil, wire.TooLarge(limit)
-	}
-	return body, nil
-}
-
-// patience leaves the relay time to stop a command and say so.
-func patience(card Card) time.Duration {
-	const year = 365 * 24 * 3600
-	return time.Duration((min(card.Limits.ExecutionTimeoutSeconds, year) + 30) * float64(time.Second))
-}
-
-// maxReply allows for output in which every byte is escaped, and again in base64.
-func maxReply(card Card) int64 {
-	return 8*min(max(card.Limits.MaxOutputBytes, 1<<20), 1<<30) + 1<<20
+	return wire.Unsupported.Errorf("this relay does not %s", what)
 }

@@ -2,9 +2,11 @@ package caller
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -19,6 +21,8 @@ const (
 	dialTimeout   = 10 * time.Second
 	maxRedirects  = 5
 	maxErrorBytes = 1 << 20
+	// usualSilence outlasts a poll, and the pause between a stream's keep-alives.
+	usualSilence = 30 * time.Second
 )
 
 // dialError is a failure before any byte of the request was sent.
@@ -47,8 +51,13 @@ func newTransport() *http.Transport {
 type call struct {
 	method, path string
 	keyed        bool
-	body         []byte
-	maxReply     int64
+	header       http.Header
+	// body opens the body for one attempt. Its length is -1 if unknown.
+	body     func() io.ReadCloser
+	length   int64
+	maxReply int64
+	// silence is how long nothing may move, if not usualSilence.
+	silence time.Duration
 }
 
 // exchange sends a call and decodes its JSON reply.
@@ -81,7 +90,7 @@ func (c *Client) send(ctx context.Context, call call) (*http.Response, error) {
 		if err != nil {
 			return nil, wire.InvalidTarget.Errorf("%v", err)
 		}
-		response, err := c.transport.RoundTrip(request)
+		response, err := c.roundTrip(request, cmp.Or(call.silence, usualSilence))
 		if err != nil {
 			return nil, c.connectionFailure(ctx, call, err)
 		}
@@ -103,12 +112,14 @@ func (c *Client) send(ctx context.Context, call call) (*http.Response, error) {
 }
 
 func (c *Client) newRequest(ctx context.Context, call call, address string) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, call.method, address, bytes.NewReader(call.body))
+	request, err := http.NewRequestWithContext(ctx, call.method, address, nil)
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(request.Header, call.header)
 	if call.body != nil {
-		request.Header.Set("Content-Type", "application/json")
+		// With no GetBody, net/http cannot resend it behind our back.
+		request.Body, request.ContentLength = call.body(), call.length
 	}
 	if call.keyed {
 		request.Header.Set("Authorization", "Bearer "+c.config.AccessKey)
@@ -140,23 +151,31 @@ func (c *Client) refusal(response *http.Response) *Error {
 }
 
 func (c *Client) connectionFailure(ctx context.Context, call call, err error) error {
+	if ctx.Err() != nil {
+		return ended(ctx)
+	}
+	if local, ok := errors.AsType[*Error](err); ok && local.Code != wire.ConnectionError {
+		return local
+	}
 	_, neverSent := errors.AsType[dialError](err)
-	nothingRan := neverSent || !call.keyed
-	var failure *Error
-	switch cause := context.Cause(ctx); {
-	case errors.Is(cause, context.Canceled):
-		failure = wire.Cancelled.Errorf("the call was cancelled")
-		failure.Status = 0
-		return failure
-	case cause != nil:
-		failure = wire.AsError(cause, wire.ConnectionError)
-	case nothingRan:
-		failure = wire.ConnectionError.Errorf("cannot reach %s: %v", c.base, err)
-	default:
-		failure = wire.ConnectionError.Errorf("lost the connection to %s: %v", c.base, err).
+	lost := lostError{neverSent: neverSent, refused: neverSent && strings.Contains(err.Error(), "refused")}
+	if neverSent || !call.keyed {
+		lost.failure = wire.ConnectionError.Errorf("cannot reach %s: %v", c.base, err)
+		lost.failure.Retryable = true
+	} else {
+		lost.failure = wire.ConnectionError.Errorf("lost the connection to %s: %v", c.base, err).
 			WithHint("the command may have run; ask again only if running it twice is harmless")
 	}
-	failure.Retryable = nothingRan
+	return lost
+}
+
+// ended is the failure of a call whose context has ended.
+func ended(ctx context.Context) *Error {
+	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
+		return wire.AsError(cause, wire.ConnectionError)
+	}
+	failure := wire.Cancelled.Errorf("the call was cancelled")
+	failure.Status = 0
 	return failure
 }
 

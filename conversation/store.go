@@ -28,6 +28,8 @@ type Config struct {
 	MaxHistoryBytes int
 	// TTL is how long one is kept after its last use (an hour).
 	TTL time.Duration
+	// OnDrop, if set, hears of each that expires or is evicted. It must not call the store.
+	OnDrop func(id string)
 }
 
 type conversation struct {
@@ -110,6 +112,9 @@ func (s *Store) trim() {
 			return
 		}
 		s.idle.RemoveOldest()
+		if s.config.OnDrop != nil {
+			s.config.OnDrop(oldest.id)
+		}
 	}
 }
 

@@ -61,11 +61,12 @@ func allowWrite(w http.ResponseWriter, size int) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(stallTimeout + transferTime(size)))
 }
 
-func readBody(r *http.Request, limit int) ([]byte, error) {
+// readBody reads a body of the stated length, which is -1 if unknown.
+func readBody(r io.Reader, length int64, limit int) ([]byte, error) {
 	var body bytes.Buffer
-	if r.ContentLength <= int64(limit) {
-		body.Grow(int(max(0, r.ContentLength)) + bytes.MinRead)
-		if _, err := body.ReadFrom(io.LimitReader(r.Body, int64(limit)+1)); err != nil {
+	if length <= int64(limit) {
+		body.Grow(int(max(0, length)) + bytes.MinRead)
+		if _, err := body.ReadFrom(io.LimitReader(r, int64(limit)+1)); err != nil {
 			return nil, unreadableBody(err)
 		}
 		if body.Len() <= limit {

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"net/http"
 
 	"relay/internal/run"
@@ -13,12 +12,18 @@ import (
 type keyedHandler func(http.ResponseWriter, *http.Request, run.Caller) error
 
 func (s *Server) routes() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", pageHandler(s.capability.Name, s.capability.Description))
+	mux, e := http.NewServeMux(), s.endpoint
+	mux.Handle("GET /{$}", pageHandler(e.Name, e.Description))
 	mux.HandleFunc("GET /page/{file}", serveAsset)
 	mux.Handle("GET /healthz", fixedJSON(map[string]string{"status": "ok"}))
-	mux.Handle("GET "+wire.CardPath, fixedJSON(s.capability.card()))
-	mux.Handle("POST "+wire.InvokePath, s.keyed(s.invoke))
+	mux.Handle("GET "+wire.CardPath, fixedJSON(e.card(s.store != nil)))
+	mux.Handle("POST "+wire.InvokePath, s.keyed(e.invoke))
+	mux.Handle("POST /v1/runs", s.keyed(e.startRun))
+	mux.Handle("GET /v1/runs", s.keyed(e.listRuns))
+	mux.Handle("GET /v1/runs/{id}", s.keyed(e.onRun(showRun)))
+	mux.Handle("POST /v1/runs/{id}/cancel", s.keyed(e.onRun(cancelRun)))
+	mux.Handle("GET /v1/runs/{id}/events", s.keyed(e.onRun(e.streamEvents)))
+	mux.Handle("GET /v1/runs/{id}/files/{name...}", s.keyed(e.onRun(download)))
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, wire.NotFound.Errorf("there is no such route"))
 	})
@@ -35,25 +40,4 @@ func (s *Server) keyed(handle keyedHandler) http.HandlerFunc {
 			refuse(w, r, err)
 		}
 	}
-}
-
-func (s *Server) invoke(w http.ResponseWriter, r *http.Request, caller run.Caller) error {
-	body, err := readBody(r, s.capability.MaxRequestBytes)
-	if err != nil {
-		return err
-	}
-	request, err := wire.DecodeRequest(body)
-	if err != nil {
-		return err
-	}
-	started, err := s.engine.Submit(run.Request{Request: request, Caller: caller})
-	if err != nil {
-		return err
-	}
-	defer context.AfterFunc(r.Context(), func() { started.Stop(wire.Cancelled.Errorf("the caller disconnected")) })()
-	reply, err := started.Wait()
-	if err == nil {
-		writeJSON(w, http.StatusOK, reply)
-	}
-	return err
 }

@@ -9,9 +9,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
-	"relay/internal/run"
+	"relay/internal/store"
 	"relay/internal/wire"
 )
 
@@ -23,26 +24,43 @@ const (
 	farewellTimeout = 2 * time.Second
 )
 
+// Config is what holds for a whole relay.
+type Config struct {
+	// AccessKey is what callers must present. It needs 16 characters at least.
+	AccessKey string
+	// StateDir, if set, is where runs and conversations outlast a restart.
+	StateDir string
+	// Log gets a line for each run. The default is slog.Default().
+	Log *slog.Logger
+}
+
 // Server is a relay.
 type Server struct {
-	capability Capability
-	gate       *gate
-	engine     *run.Engine
-	http       *http.Server
+	config   Config
+	gate     *gate
+	store    *store.DB // nil without a state folder
+	endpoint *endpoint
+	http     *http.Server
+	closing  sync.Once
 }
 
 // New checks the configuration and the command. The server must be shut down.
-func New(config Config, capability Capability) (*Server, error) {
-	if err := wire.CheckKey(config.AccessKey); err != nil {
-		return nil, err
-	}
+func New(config Config, capability Capability) (_ *Server, err error) {
 	config.Log = cmp.Or(config.Log, slog.Default())
 	capability = capability.withDefaults()
-	engineConfig, err := capability.engineConfig(config)
-	if err != nil {
+	if err := cmp.Or(wire.CheckKey(config.AccessKey), capability.check()); err != nil {
 		return nil, err
 	}
-	s := &Server{capability: capability, gate: newGate(config.AccessKey), engine: run.New(engineConfig)}
+	s := &Server{config: config, gate: newGate(config.AccessKey)}
+	if config.StateDir != "" {
+		if s.store, err = store.Open(config.StateDir); err != nil {
+			return nil, err
+		}
+	}
+	if s.endpoint, err = s.newEndpoint(capability, soleSpace); err != nil {
+		s.close()
+		return nil, err
+	}
 	// There is no overall read or write timeout, which would cut long runs
 	// short: bodies and replies get deadlines of their own.
 	s.http = &http.Server{
@@ -58,7 +76,9 @@ func New(config Config, capability Capability) (*Server, error) {
 }
 
 // Name returns the name that callers see.
-func (s *Server) Name() string { return s.capability.Name }
+func (s *Server) Name() string { return s.endpoint.Name }
+
+func (s *Server) secrets() []string { return []string{s.config.AccessKey} }
 
 // ServeHTTP lets the relay be mounted in another server, whose timeouts for
 // headers and idle connections then apply.
@@ -75,11 +95,21 @@ func (s *Server) Serve(listener net.Listener) error {
 // Shutdown refuses new work, lets running work go on until ctx ends, and stops
 // the rest. It returns when no process is left and callers have been told.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.engine.Shutdown(ctx)
+	s.endpoint.engine.Shutdown(ctx)
+	defer s.closing.Do(s.close)
 	farewell, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
 	defer cancel()
 	if s.http.Shutdown(farewell) != nil {
 		return s.http.Close()
 	}
 	return nil
+}
+
+func (s *Server) close() {
+	if s.endpoint != nil {
+		s.endpoint.close()
+	}
+	if s.store != nil {
+		_ = s.store.Close() // every change is already on disk
+	}
 }

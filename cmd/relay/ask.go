@@ -3,58 +3,74 @@ package main
 import (
 	"context"
 	"strings"
+	"time"
 
 	"relay/caller"
+	"relay/internal/wire"
 )
 
 type askCommand struct {
 	callFlags
-	NewConversation bool    `xor:"conversation" help:"Start a conversation; the reply has its ID."`
-	Conversation    *string `xor:"conversation" placeholder:"ID" help:"Continue a conversation."`
+	NewConversation bool     `xor:"conversation" group:"The request" help:"Start a conversation; the reply has its ID."`
+	Conversation    *string  `xor:"conversation" group:"The request" placeholder:"ID" help:"Continue a conversation."`
+	File            []string `sep:"none" group:"The request" placeholder:"PATH" help:"Attach a file. Repeatable."`
+	IdempotencyKey  string   `group:"The request" placeholder:"KEY" help:"A repeat with the same key joins the same run."`
+	Retry           duration `group:"The request" placeholder:"TIME" help:"Keep trying this long while the relay is busy."`
+	Detach          bool     `xor:"wait,stream,output" group:"The answer" help:"Print the run and leave; collect it with relay result."`
+	collectFlags
 
 	Prompt []string `arg:"" optional:"" help:"What to ask. A part that is - stands for stdin, as does no prompt at all."`
 }
 
 func (c *askCommand) run(out *output) error {
-	request := caller.Request{NewConversation: c.NewConversation}
+	request := caller.Request{NewConversation: c.NewConversation, Files: c.File, IdempotencyKey: c.IdempotencyKey, RetryFor: time.Duration(c.Retry)}
 	if c.Conversation != nil {
 		if request.ConversationID = strings.TrimSpace(*c.Conversation); request.ConversationID == "" {
 			out.warn("--conversation was empty, so this request was not part of a conversation")
 		}
 	}
-	return c.call(out, request.NewConversation || request.ConversationID != "", func(ctx context.Context, client *caller.Client) error {
-		var err error
+	collector := c.collector(&c.callFlags, out)
+	request.OnUpload = out.status.transfer("sending")
+	return c.call(out, request.NewConversation || request.ConversationID != "", func(ctx context.Context, client *caller.Client) (err error) {
 		if request.Input, err = readPrompt(ctx, c.Prompt, client, out); err != nil {
 			return err
 		}
-		stopClock := showElapsed(out)
-		reply, err := client.Ask(ctx, request)
-		stopClock()
-		warnOfUnreadStdin(c.Prompt, out)
+		out.status.start()
+		out.lastWarning = func() { warnOfUnreadStdin(c.Prompt, out) }
+		card, err := client.Card(ctx)
 		if err != nil {
 			return err
 		}
-		return showReply(out, reply)
+		if !card.Has(wire.FeatureRuns) {
+			return c.askWithoutRuns(ctx, client, request, out)
+		}
+		if err := collector.prepare(card); err != nil {
+			return err
+		}
+		run, err := client.Start(ctx, request)
+		if err != nil {
+			return err
+		}
+		if c.Detach && ctx.Err() == nil {
+			return collector.showDetached(run)
+		}
+		return collector.collect(ctx, client, run, true)
 	})
 }
 
-func showReply(out *output, reply *caller.Reply) error {
-	if out.json {
-		return out.object(reply)
+func (c *askCommand) askWithoutRuns(ctx context.Context, client *caller.Client, request caller.Request, out *output) error {
+	for flag, used := range map[string]bool{
+		"--stream": c.Stream, "--detach": c.Detach, "--wait": c.Wait != nil, "--idempotency-key": c.IdempotencyKey != "",
+		"--file": len(c.File) > 0, "--output-dir": c.OutputDir != "",
+	} {
+		if used {
+			return wire.Unsupported.Errorf("%s needs a relay, and this server is open-agent-relay 0.1", flag).
+				WithHint("leave out %s, or ask the publisher to switch to relay", flag)
+		}
 	}
-	result := reply.ResultBase64
-	if result == nil {
-		result = []byte(reply.Result + "\n")
+	reply, err := client.Ask(ctx, request)
+	if err != nil {
+		return err
 	}
-	err := out.write(result)
-	if reply.Stderr != "" {
-		out.note("%s", strings.TrimRight(reply.Stderr, "\r\n"))
-	}
-	if reply.ConversationID != "" {
-		out.note("Conversation: %s", reply.ConversationID)
-	}
-	if reply.HistoryTruncated {
-		out.warn("the conversation is longer than the relay keeps, so earlier text was left out")
-	}
-	return err
+	return showReply(out, reply)
 }

@@ -17,7 +17,7 @@ type callFlags struct {
 	AccessKey      string    `placeholder:"KEY" help:"Its key (default: RELAY_ACCESS_KEY)."`
 	ExpectAgent    string    `placeholder:"NAME" help:"Refuse to call a relay with another name."`
 	CallerID       string    `placeholder:"ID" help:"Who you are to the relay (default: RELAY_CALLER_ID, else a saved random ID)."`
-	RequestTimeout timeLimit `placeholder:"TIME" help:"Give up and stop the run after this long (default: outlast the relay's own limit)."`
+	RequestTimeout timeLimit `placeholder:"TIME" help:"Give up after this long; ask also stops its run."`
 	JSON           bool      `help:"Print one JSON object: a success on stdout, a failure on stderr."`
 }
 
@@ -70,4 +70,16 @@ func (f *callFlags) client(needsID bool) (*caller.Client, error) {
 		}
 	}
 	return caller.New(config)
+}
+
+// repeated returns the flags that a later command needs to reach the same run.
+func (f *callFlags) repeated() []string {
+	words := []string{"--target", setting(f.Target, "RELAY_TARGET")}
+	if f.CallerID != "" {
+		words = append(words, "--caller-id="+f.CallerID)
+	}
+	if f.JSON {
+		words = append(words, "--json")
+	}
+	return words
 }

@@ -26,6 +26,9 @@ func commands() []listing {
 	return []listing{
 		{"serve", "Start here", "Publish a command: each request is its stdin, and its stdout is the answer.", &serveCommand{}},
 		{"ask", "Start here", "Call a published command and print its answer.", &askCommand{}},
+		{"result", "Long runs", "Collect a run's answer, as ask would have printed it.", &resultCommand{}},
+		{"runs", "Long runs", "List your runs.", &runsCommand{}},
+		{"cancel", "Long runs", "Stop a run.", &cancelCommand{}},
 		{"version", "Other", "Print the version.", &versionCommand{}},
 	}
 }

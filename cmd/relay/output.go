@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"golang.org/x/term"
 
@@ -16,19 +19,31 @@ import (
 const (
 	exitFailed      = 1
 	exitUsage       = 2
+	exitUnfinished  = 3
 	exitInterrupted = 130
 )
 
-// errInterrupted marks a failure that Ctrl-C caused.
-var errInterrupted = errors.New("interrupted")
+var (
+	// errInterrupted marks a failure that Ctrl-C caused.
+	errInterrupted = errors.New("interrupted")
+	// errUnfinished ends a command that has said how to go on waiting.
+	errUnfinished = errors.New("not finished yet")
+)
 
 // output decides how results, warnings and failures are shown.
 type output struct {
 	// json is --json, read ahead of parsing so that it covers usage errors.
 	json bool
 	// person says that someone is reading stderr.
-	person   bool
+	person bool
+	// lines says that stdout is JSON Lines, which must end with a done line about done.
+	lines bool
+	done  wire.Run
+
+	status   statusLine
 	warnings []string
+	// lastWarning, if set, gets to warn just before the warnings are shown.
+	lastWarning func()
 }
 
 func newOutput(args []string) *output {
@@ -37,7 +52,8 @@ func newOutput(args []string) *output {
 	}
 	serving := len(args) > 0 && args[0] == "serve"
 	json := !serving && (slices.Contains(args, "--json") || slices.Contains(args, "--json=true"))
-	return &output{json: json, person: serving || !json && isTerminal(os.Stderr)}
+	person := serving || !json && isTerminal(os.Stderr)
+	return &output{json: json, person: person, status: statusLine{enabled: person}}
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
@@ -46,72 +62,118 @@ func (o *output) warn(format string, args ...any) {
 	o.warnings = append(o.warnings, fmt.Sprintf(format, args...))
 }
 
-// object prints a success under --json, with the warnings so far.
+func (o *output) takeWarnings() []string {
+	if o.lastWarning != nil {
+		o.lastWarning()
+	}
+	warnings := o.warnings
+	o.warnings, o.lastWarning = nil, nil
+	return warnings
+}
+
+// object prints a success as JSON, with the warnings so far.
 func (o *output) object(value any) error {
 	line := wire.Marshal(value)
-	if len(o.warnings) > 0 {
-		line = fmt.Appendf(line[:len(line)-1], `,"warnings":%s}`, wire.Marshal(o.warnings))
-		o.warnings = nil
+	if warnings := o.takeWarnings(); len(warnings) > 0 {
+		line = fmt.Appendf(line[:len(line)-1], `,"warnings":%s}`, wire.Marshal(warnings))
 	}
 	return o.write(append(line, '\n'))
 }
 
+// show prints value under --json, and otherwise rows as a table.
+func (o *output) show(value any, rows [][]string) error {
+	if o.json {
+		return o.object(value)
+	}
+	var table bytes.Buffer
+	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = strings.Join(strings.Fields(text.Printable(cell)), " ")
+		}
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	_ = columns.Flush()
+	return o.write(table.Bytes())
+}
+
 func (o *output) write(result []byte) error {
+	o.status.hold()
 	if _, err := os.Stdout.Write(result); err != nil {
 		return wire.LocalError.Errorf("cannot write the result: %v", err).WithHint("send stdout somewhere that can be written")
+	}
+	if bytes.HasSuffix(result, []byte("\n")) {
+		o.status.release()
 	}
 	return nil
 }
 
 // note tells the user something on stderr.
 func (o *output) note(format string, args ...any) {
+	o.status.hold()
+	defer o.status.release()
 	fmt.Fprintln(os.Stderr, text.Printable(fmt.Sprintf(format, args...)))
 }
 
 // finish reports err, if there is one, and returns the exit code.
 func (o *output) finish(err error) int {
-	if err == nil {
+	defer o.status.hold()
+	if err == nil || errors.Is(err, errUnfinished) {
 		o.showWarnings()
-		return 0
-	}
-	failure := wire.AsError(err, wire.LocalError)
-	if o.person || !o.json && failure.Code == wire.UsageError {
-		o.showWarnings()
-		_, coded := errors.AsType[*wire.Error](err)
-		o.explain(failure, coded)
 	} else {
-		_ = wire.WriteLine(os.Stderr, o.failureObject(failure))
+		o.report(err)
 	}
 	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errUnfinished):
+		return exitUnfinished
 	case errors.Is(err, errInterrupted):
 		return exitInterrupted
-	case failure.Code == wire.UsageError:
+	case errors.Is(err, wire.UsageError):
 		return exitUsage
 	}
 	return exitFailed
 }
 
+func (o *output) report(err error) {
+	failure := wire.AsError(err, wire.LocalError)
+	misused := failure.Code == wire.UsageError
+	if o.person || !o.json && misused {
+		o.showWarnings()
+		_, coded := errors.AsType[*wire.Error](err)
+		o.explain(failure, coded)
+		return
+	}
+	shown := shownFailure{Error: shownError{Error: failure}, Warnings: o.takeWarnings()}
+	if failure.Status != 0 {
+		shown.Error.Status = &failure.Status
+	}
+	_ = wire.WriteLine(os.Stderr, shown)
+	if o.lines && !misused {
+		o.done.Status = cmp.Or(o.done.Status, wire.Failed)
+		_ = wire.WriteLine(os.Stdout, struct {
+			wire.Event
+			shownFailure
+		}{wire.Event{Type: wire.DoneEvent, Run: o.done}, shown})
+	}
+}
+
 func (o *output) showWarnings() {
-	for _, warning := range o.warnings {
+	for _, warning := range o.takeWarnings() {
 		o.note("relay: warning: %s", warning)
 	}
+}
+
+type shownFailure struct {
+	Error    shownError `json:"error"`
+	Warnings []string   `json:"warnings,omitempty"`
 }
 
 // shownError has a null status where none applies.
 type shownError struct {
 	Status *int `json:"status"`
 	*wire.Error
-}
-
-func (o *output) failureObject(failure *wire.Error) any {
-	shown := shownError{Error: failure}
-	if failure.Status != 0 {
-		shown.Status = &failure.Status
-	}
-	return struct {
-		Error    shownError `json:"error"`
-		Warnings []string   `json:"warnings,omitempty"`
-	}{shown, o.warnings}
 }
 
 func (o *output) explain(failure *wire.Error, coded bool) {

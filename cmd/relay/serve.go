@@ -24,6 +24,7 @@ type serveCommand struct {
 	Port          port     `default:"8787" group:"Listening" help:"Port to listen on; 0 picks a free one."`
 	AccessKey     *string  `xor:"key" placeholder:"KEY" group:"Listening" help:"Key that callers need (default: RELAY_ACCESS_KEY, else a generated one)."`
 	AccessKeyFile string   `xor:"key" placeholder:"FILE" group:"Listening" help:"Read the key from this file."`
+	StateDir      string   `placeholder:"DIR" group:"Listening" help:"Remember runs and conversations here (default: RELAY_STATE_DIR, else nothing is stored)."`
 	DrainTimeout  duration `default:"10s" group:"Listening" help:"How long running work may go on at shutdown."`
 	LogFormat     string   `default:"text" enum:"text,json" group:"Listening" help:"Log as text or json."`
 
@@ -42,7 +43,7 @@ func (c *serveCommand) run(out *output) error {
 	}
 	log, closeLog := c.logger()
 	defer closeLog()
-	relay, err := server.New(server.Config{AccessKey: key, Log: log}, capability)
+	relay, err := server.New(server.Config{AccessKey: key, StateDir: setting(c.StateDir, "RELAY_STATE_DIR"), Log: log}, capability)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ type Command struct {
 	Env  []string
 	// Grace is the time between asking the tree to stop and killing it.
 	Grace time.Duration
+	// Guardian, if set, stops the command should relay be killed.
+	Guardian *Guardian
 }
 
 // Find locates argv's program as a shell standing in dir would, and checks

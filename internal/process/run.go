@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 )
@@ -13,6 +14,8 @@ import (
 type Job struct {
 	RunID string
 	Input []byte
+	// Env adds to the command's variables.
+	Env []string
 	// Stdout and Stderr must not block; their errors are ignored.
 	Stdout, Stderr io.Writer
 }
@@ -46,11 +49,16 @@ func (c Command) Run(ctx context.Context, job Job) error {
 		feed()
 	}
 	mark := RunIDVariable + "=" + job.RunID
-	tree, err := startTree(c, append(slices.Clip(c.Env), mark), pipes.child[:])
+	// Linux sends the death signal when the starting thread ends, so keep that thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	tree, err := startTree(c, slices.Concat(c.Env, job.Env, []string{mark}), pipes.child[:])
 	pipes.closeChildEnds()
 	if err != nil {
 		return err
 	}
+	c.Guardian.replace(0, tree.root.Pid)
+	defer c.Guardian.replace(tree.root.Pid, 0)
 	if len(job.Input) > prefill {
 		go feed()
 	}

@@ -24,7 +24,7 @@ type tree struct {
 
 func startTree(c Command, env []string, files []*os.File) (*tree, error) {
 	// A session is also a group, and keeps the command off the publisher's terminal.
-	root, err := os.StartProcess(c.Path, c.Args, &os.ProcAttr{Dir: c.Dir, Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
+	root, err := os.StartProcess(c.Path, c.Args, &os.ProcAttr{Dir: c.Dir, Env: env, Files: files, Sys: attributes()})
 	return &tree{root: root}, err
 }
 

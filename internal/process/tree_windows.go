@@ -70,3 +70,13 @@ func (t *tree) release() {
 // Closing the job ends every writer, so EOF always comes.
 func interruptDrain(*os.File)                   {}
 func drainBuffered(*os.File, []byte, io.Writer) {}
+
+// Guardian has nothing to do on Windows, where a job dies with relay.
+type Guardian struct{}
+
+// StartGuardian returns nil.
+func StartGuardian(time.Duration, string) (*Guardian, error) { return nil, nil }
+
+// Close does nothing.
+func (*Guardian) Close()           {}
+func (*Guardian) replace(int, int) {}

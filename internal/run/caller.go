@@ -24,3 +24,11 @@ func SharedKeyCaller(id, address string) Caller {
 	hash := hex.EncodeToString(sum[:])
 	return Caller{Owner: "id:" + hash, Label: hash[:8], Address: address}
 }
+
+// lane is what rate limits and turns in the queue go by. A caller ID will not
+// do, as anyone can make up more of them.
+func (c Caller) lane() string { return c.Address }
+
+// mayAccess reports whether the caller may see what owner has. Without an
+// owner, knowing the ID is the access.
+func (c Caller) mayAccess(owner string) bool { return owner == "" || owner == c.Owner }

@@ -1,25 +1,19 @@
-// Package run admits requests, gives each a slot and a process, and reports
-// one outcome for each. It knows nothing of HTTP.
+// Package run admits requests, gives each a slot and a process, and keeps its
+// events and outcome. It knows nothing of HTTP.
 package run
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
 	"relay/conversation"
+	"relay/internal/files"
+	"relay/internal/store"
 	"relay/internal/throttle"
 	"relay/internal/wire"
 )
-
-// maxWaitingTurns bounds the turns that wait for an earlier one, as each
-// holds its input in memory.
-const maxWaitingTurns = 128
-
-const sweepInterval = time.Minute
 
 // Config describes one capability. No field has a default here.
 type Config struct {
@@ -28,19 +22,27 @@ type Config struct {
 	Timeout        time.Duration
 	MaxOutputBytes int
 	MaxConcurrency int
+	MaxQueue       int
+	QueueTimeout   time.Duration
 	// RateLimit is runs a minute for each caller, or 0 for no limit.
-	RateLimit     int
-	ShareStderr   bool
+	RateLimit   int
+	ShareStderr bool
+
+	RunTTL        time.Duration
+	MaxKeptRuns   int
+	MaxKeptBytes  int64
 	Conversations conversation.Config
-	// Secrets are masked in logs and errors.
+	// Files holds the files of kept runs even if new runs may have none.
+	Files      *files.Area
+	TakesFiles bool
+	// Store is nil for a relay that remembers nothing. Space is this
+	// capability's part of it.
+	Store *store.DB
+	Space string
+
+	// Secrets are masked in all that a command writes.
 	Secrets []string
 	Log     *slog.Logger
-}
-
-// Request is one caller's request.
-type Request struct {
-	wire.Request
-	Caller Caller
 }
 
 // Engine runs the requests of one capability.
@@ -48,133 +50,62 @@ type Engine struct {
 	config        Config
 	conversations *conversation.Store
 	rates         *throttle.Table
-	working       sync.WaitGroup
+	journal       *journal
 
-	mu         sync.Mutex
-	live       map[string]*Run
-	slotsTaken int
-	waiting    []*Run
-	draining   bool
-	sweeper    *time.Timer
+	mu    sync.Mutex
+	runs  map[string]*Run
+	keyed map[string]*Run
+	// horizon is the time after which every idempotency key is still known.
+	horizon  time.Time
+	queue    queue
+	shelf    shelf
+	draining bool
+	sweeper  *time.Timer
+	removing sync.WaitGroup
 }
 
 // New returns an engine that takes requests until Shutdown.
-func New(config Config) *Engine {
+func New(config Config) (*Engine, error) {
 	e := &Engine{
-		config:        config,
-		conversations: conversation.New(config.Conversations),
-		rates:         throttle.NewTable(),
-		live:          map[string]*Run{},
+		config:  config,
+		rates:   throttle.NewTable(),
+		runs:    map[string]*Run{},
+		keyed:   map[string]*Run{},
+		horizon: time.Now(),
+		queue:   queue{slots: config.MaxConcurrency, maxQueued: config.MaxQueue},
+		shelf:   newShelf(),
+	}
+	if config.Store != nil {
+		e.journal = &journal{db: config.Store, space: config.Space}
+	}
+	config.Conversations.OnDrop = e.journal.dropConversation
+	e.conversations = conversation.New(config.Conversations)
+	if e.journal != nil {
+		if err := e.restore(); err != nil {
+			return nil, err
+		}
 	}
 	e.sweep()
-	return e
+	return e, nil
 }
 
+// sweep frees what has expired on a relay that nobody calls.
 func (e *Engine) sweep() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !e.draining {
-		e.conversations.Sweep()
-		e.sweeper = time.AfterFunc(sweepInterval, e.sweep)
-	}
-}
-
-// Submit starts a run, or refuses at once with nothing done.
-func (e *Engine) Submit(request Request) (r *Run, err error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	if e.draining {
-		return nil, errShuttingDown()
+		return
 	}
-	wait := e.rates.Try(request.Caller.Address, throttle.PerMinute(e.config.RateLimit), func() bool {
-		r, err = e.admit(request)
-		return err == nil
-	})
-	if wait > 0 {
-		return nil, wire.RateLimited.Errorf("you have reached the limit of %d runs a minute (--rate-limit)", e.config.RateLimit).After(wait)
-	}
-	return r, err
+	e.expire()
+	e.conversations.Sweep()
+	e.flush()
+	e.sweeper = time.AfterFunc(min(time.Minute, max(e.config.RunTTL/4, 100*time.Millisecond)), e.sweep)
 }
 
-func (e *Engine) admit(request Request) (*Run, error) {
-	claim, err := e.claimTurn(request)
-	if err != nil {
-		return nil, err
+func (e *Engine) flush() {
+	if err := e.journal.commit(); err != nil {
+		e.config.Log.Warn("cannot write to the state folder", "error", err)
 	}
-	r := newRun(request, claim)
-	if err := e.place(r); err != nil {
-		r.releaseTurn()
-		return nil, err
-	}
-	e.live[r.ID] = r
-	e.working.Go(func() { e.work(r) })
-	return r, nil
-}
-
-func (e *Engine) claimTurn(request Request) (*conversation.Claim, error) {
-	switch {
-	case !request.NewConversation && request.ConversationID == "":
-		return nil, nil
-	case request.Caller.Owner == "":
-		return nil, wire.ConversationForbidden.Errorf("a conversation needs a caller ID of 1 to %d characters", wire.MaxCallerID).
-			WithHint("use the same random one for every turn: --caller-id, or the %s header", wire.CallerIDHeader)
-	case request.NewConversation:
-		return e.conversations.Start(request.Caller.Owner), nil
-	}
-	claim, err := e.conversations.Continue(request.ConversationID, request.Caller.Owner)
-	switch {
-	case errors.Is(err, conversation.ErrForbidden):
-		return nil, wire.ConversationForbidden.Errorf("%v", err)
-	case err != nil:
-		return nil, wire.ConversationNotFound.Errorf("there is no such conversation: it expired, made room for newer ones, or the relay restarted")
-	}
-	return claim, nil
-}
-
-// place gives r a slot or, if an earlier turn is under way, leave to wait for it.
-func (e *Engine) place(r *Run) error {
-	switch due := r.turnIsDue(); {
-	case due && e.slotsTaken >= e.config.MaxConcurrency:
-		return wire.Busy.Errorf("every slot is taken (--max-concurrency is %d)", e.config.MaxConcurrency).After(time.Second)
-	case !due && len(e.waiting) >= maxWaitingTurns:
-		return wire.Busy.Errorf("%d turns are already waiting for earlier ones, which is the limit", maxWaitingTurns).After(time.Second)
-	}
-	e.waiting = append(e.waiting, r)
-	e.dispatch()
-	return nil
-}
-
-func (e *Engine) dispatch() {
-	e.waiting = slices.DeleteFunc(e.waiting, func(r *Run) bool {
-		if r.hasSlot = e.slotsTaken < e.config.MaxConcurrency && r.turnIsDue(); r.hasSlot {
-			e.slotsTaken++
-			close(r.granted)
-		}
-		return r.hasSlot
-	})
-}
-
-// awaitSlot returns once r may start its process.
-func (e *Engine) awaitSlot(r *Run) error {
-	select {
-	case <-r.granted:
-	case <-r.ctx.Done():
-	}
-	return context.Cause(r.ctx)
-}
-
-// retire passes the slot on in the same step, so that no newcomer takes it
-// from a turn that has waited.
-func (e *Engine) retire(r *Run) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if r.hasSlot {
-		e.slotsTaken--
-	}
-	e.waiting = slices.DeleteFunc(e.waiting, func(other *Run) bool { return other == r })
-	r.releaseTurn()
-	delete(e.live, r.ID)
-	e.dispatch()
 }
 
 // Drain refuses new work from now on, and whatever has not yet started.
@@ -183,9 +114,9 @@ func (e *Engine) Drain() {
 	defer e.mu.Unlock()
 	e.draining = true
 	e.sweeper.Stop()
-	for _, r := range e.live {
+	for _, r := range e.runs {
 		if !r.hasSlot {
-			r.Stop(errShuttingDown())
+			r.stop(errShuttingDown())
 		}
 	}
 }
@@ -194,14 +125,23 @@ func (e *Engine) Drain() {
 // It returns when no process is left.
 func (e *Engine) Shutdown(ctx context.Context) {
 	e.Drain()
+	all := e.list(func(*Run) bool { return true })
 	defer context.AfterFunc(ctx, func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		for _, r := range e.live {
-			r.Stop(wire.ShuttingDown.Errorf("the relay shut down before the command finished"))
+		for _, r := range all {
+			r.stop(wire.ShuttingDown.Errorf("the relay shut down before the command finished"))
 		}
 	})()
-	e.working.Wait()
+	for _, r := range all {
+		<-r.done
+	}
+}
+
+// Close saves the last changes. It follows Shutdown, once nobody is calling.
+func (e *Engine) Close() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.removing.Wait()
+	e.flush()
 }
 
 func errShuttingDown() error { return wire.ShuttingDown.Errorf("the relay is shutting down") }

@@ -2,46 +2,144 @@ package run
 
 import (
 	"context"
-	"crypto/rand"
+	"os"
+	"slices"
+	"sync"
 	"time"
 
 	"relay/conversation"
 	"relay/internal/wire"
 )
 
-// Run is one request, one process and one outcome.
+// Run is one request, one process, one log of events and one outcome.
 type Run struct {
-	ID string
+	engine *Engine
+	ctx    context.Context
+	stop   context.CancelCauseFunc
+	done   chan struct{}
 
-	request Request
-	created time.Time
-	claim   *conversation.Claim // nil outside a conversation
-	hasSlot bool
-	granted chan struct{}
-	ctx     context.Context
-	stop    context.CancelCauseFunc
+	// The engine's lock guards these.
+	request    Request
+	claim      *conversation.Claim // nil outside a conversation
+	round      int
+	awaitsTurn bool
+	hasSlot    bool
+	granted    chan struct{}
+	// unfetched holds what the caller has yet to take: file names, and "" for the outcome.
+	unfetched map[string]bool
 
-	done    chan struct{}
-	reply   *wire.Reply
-	failure *wire.Error
+	mu       sync.Mutex
+	record   record
+	position int
+	// changed, if a watcher has made it, is closed at the next event.
+	changed chan struct{}
 }
 
-func newRun(request Request, claim *conversation.Claim) *Run {
-	r := &Run{ID: "run_" + rand.Text(), request: request, created: time.Now(), claim: claim, granted: make(chan struct{}), done: make(chan struct{})}
+func (e *Engine) newRun(record record) *Run {
+	r := &Run{engine: e, record: record, granted: make(chan struct{}), done: make(chan struct{})}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	return r
 }
 
-// Stop ends the run with the given failure, unless it has already ended.
-func (r *Run) Stop(why error) { r.stop(why) }
+// ID never changes.
+func (r *Run) ID() string { return r.record.ID }
 
-// Wait returns the outcome, once the run's processes are gone.
-func (r *Run) Wait() (*wire.Reply, error) {
-	<-r.done
-	if r.failure != nil {
-		return nil, r.failure
+// Done is closed once the run has its outcome and its processes are gone.
+func (r *Run) Done() <-chan struct{} { return r.done }
+
+// Cancel stops the run on its caller's behalf, unless it has already ended.
+func (r *Run) Cancel(why string) { r.stop(wire.Cancelled.Errorf("%s", why)) }
+
+// Summary returns the run's state without its result.
+func (r *Run) Summary() wire.Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.summary()
+}
+
+func (r *Run) summary() wire.Run {
+	summary := r.record.summary()
+	if summary.Status == wire.Queued {
+		summary.Position = r.position
 	}
-	return r.reply, nil
+	return summary
+}
+
+// View returns the run's state, with the outcome if there is one.
+func (r *Run) View() wire.Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.view()
+}
+
+func (r *Run) view() wire.Run {
+	view := r.summary()
+	view.Reply, view.Error = r.record.reply(), r.record.Failure
+	return view
+}
+
+// Events returns some of the events after number id. If there are none yet,
+// it returns a channel that closes when there are; past the end, neither.
+func (r *Run) Events(id int) ([]wire.Event, <-chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if events := r.record.Log.after(id); events != nil {
+		return events, nil
+	}
+	if r.record.Finished.IsZero() {
+		if r.changed == nil {
+			r.changed = make(chan struct{})
+		}
+		return nil, r.changed
+	}
+	// A crash loses the log, and a watcher may have seen any amount of it.
+	lostLog := r.record.Failure != nil && r.record.Failure.Code == wire.Interrupted
+	if id == len(r.record.Log.Entries) || lostLog {
+		return []wire.Event{{Type: wire.DoneEvent, ID: id + 1, Run: r.view()}}, nil
+	}
+	return nil, nil
+}
+
+// OpenFile opens an output file.
+func (r *Run) OpenFile(name string) (*os.File, wire.File, error) {
+	r.mu.Lock()
+	listed, folder := r.record.files(), r.record.Folder
+	r.mu.Unlock()
+	if i := slices.IndexFunc(listed, func(file wire.File) bool { return file.Name == name }); i >= 0 {
+		if file, err := r.engine.config.Files.Folder(folder).Open(i); err == nil {
+			return file, listed[i], nil
+		}
+	}
+	return nil, wire.File{}, wire.NotFound.Errorf("the run has no such file").WithHint("use a name from the files of the finished run")
+}
+
+// update changes the record and wakes the watchers.
+func (r *Run) update(change func(*record)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.record)
+	if r.changed != nil {
+		close(r.changed)
+		r.changed = nil
+	}
+}
+
+func (r *Run) setPosition(position int) {
+	if r.position != position {
+		r.update(func(record *record) {
+			r.position = position
+			record.Log.addStatus(wire.Queued, position)
+		})
+	}
+}
+
+func (r *Run) grantSlot() {
+	r.hasSlot = true
+	r.update(func(record *record) {
+		record.Started = time.Now()
+		record.Log.addStatus(wire.Running, 0)
+	})
+	close(r.granted)
 }
 
 func (r *Run) turnIsDue() bool {

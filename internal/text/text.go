@@ -35,6 +35,16 @@ func Tail[T ~string | ~[]byte](s T, limit int) T {
 	return s
 }
 
+// WholeCharacters returns b without a character that has only begun at its end.
+func WholeCharacters(b []byte) []byte {
+	for start := len(b) - 1; start >= max(0, len(b)-utf8.UTFMax+1); start-- {
+		if utf8.RuneStart(b[start]) && !utf8.FullRune(b[start:]) {
+			return b[:start]
+		}
+	}
+	return b
+}
+
 // Printable replaces what a terminal would obey, keeping line ends and tabs.
 func Printable(s string) string {
 	return strings.Map(func(r rune) rune {

@@ -3,6 +3,8 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"syscall"
 	"time"
 )
 
@@ -17,6 +19,9 @@ const (
 	ConversationForbidden Code = "CONVERSATION_FORBIDDEN"
 	NotFound              Code = "NOT_FOUND"
 	ConversationNotFound  Code = "CONVERSATION_NOT_FOUND"
+	RunNotFound           Code = "RUN_NOT_FOUND"
+	IdempotencyConflict   Code = "IDEMPOTENCY_CONFLICT"
+	OutcomeUnknown        Code = "OUTCOME_UNKNOWN"
 	RequestTimeout        Code = "REQUEST_TIMEOUT"
 	Cancelled             Code = "CANCELLED"
 	RequestTooLarge       Code = "REQUEST_TOO_LARGE"
@@ -26,6 +31,9 @@ const (
 	OutputTooLarge        Code = "OUTPUT_TOO_LARGE"
 	ShuttingDown          Code = "SHUTTING_DOWN"
 	ExecutionTimeout      Code = "EXECUTION_TIMEOUT"
+	Interrupted           Code = "INTERRUPTED"
+	QueueTimeout          Code = "QUEUE_TIMEOUT"
+	StorageError          Code = "STORAGE_ERROR"
 )
 
 // Codes that arise on the calling side.
@@ -38,6 +46,7 @@ const (
 	HTTPError        Code = "HTTP_ERROR"
 	LocalError       Code = "LOCAL_ERROR"
 	UsageError       Code = "USAGE_ERROR"
+	Unsupported      Code = "UNSUPPORTED"
 )
 
 type entry struct {
@@ -53,15 +62,21 @@ var catalogue = map[Code]entry{
 	ConversationForbidden: {403, false, "use the caller ID that started the conversation (--caller-id, or the X-Relay-Caller-Id header)"},
 	NotFound:              {404, false, "check the address; requests go to POST /v1/invoke"},
 	ConversationNotFound:  {404, false, "start a new conversation and repeat what it needs to know"},
+	RunNotFound:           {404, false, "check the ID with relay runs, and use the caller ID that started the run"},
+	IdempotencyConflict:   {409, false, "use a new key for a new request"},
+	OutcomeUnknown:        {409, false, "the command may have run; ask again only if running it twice is harmless"},
 	RequestTimeout:        {408, true, "send the request again over a steadier connection"},
 	Cancelled:             {409, false, "ask again if you still need the answer"},
 	RequestTooLarge:       {413, false, "send less, or ask the publisher to raise --max-request-bytes"},
-	Busy:                  {429, true, "try again shortly"},
-	RateLimited:           {429, true, "wait as long as Retry-After says, then try again"},
+	Busy:                  {429, true, "try again shortly; relay ask --retry 2m does so for you"},
+	RateLimited:           {429, true, "wait for retry_after_seconds, then try again"},
 	ExecutionFailed:       {500, false, "read output, if there is any; the publisher's log has the command's stderr under run_id"},
 	OutputTooLarge:        {502, false, "ask for a shorter answer, or ask the publisher to raise --max-output-bytes"},
 	ShuttingDown:          {503, true, "try again once the publisher has restarted the relay"},
 	ExecutionTimeout:      {504, false, "ask for less at a time, or ask the publisher to raise --execution-timeout"},
+	Interrupted:           {500, false, "the command may have done part of its work; ask again if repeating it is harmless"},
+	QueueTimeout:          {503, true, "try again when the relay is less busy"},
+	StorageError:          {507, true, "ask the publisher to free disk space"},
 
 	AgentMismatch:    {409, false, "check --target; nothing was run and no key was sent"},
 	ConnectionError:  {0, false, "check that the relay is running, and that it listens on an address you can reach (relay serve --host)"},
@@ -70,6 +85,7 @@ var catalogue = map[Code]entry{
 	InvalidAgentCard: {0, false, "check that --target is a relay, with the right port and path"},
 	HTTPError:        {0, false, "something other than a relay answered: check --target and any proxy on the way"},
 	LocalError:       {0, false, "the cause is on this computer: see the message"},
+	Unsupported:      {0, false, "do without it, or ask the publisher to switch to a current relay"},
 	UsageError:       {0, false, "see relay --help"},
 }
 
@@ -130,4 +146,14 @@ func AsError(err error, fallback Code) *Error {
 		return new(*coded)
 	}
 	return fallback.Errorf("%v", err)
+}
+
+// Storage reports a failing disk without naming the publisher's paths.
+func Storage(err error) *Error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	} else if path, ok := errors.AsType[*fs.PathError](err); ok {
+		err = path.Err
+	}
+	return StorageError.Errorf("the relay cannot write to its disk: %v", err)
 }

@@ -1,19 +1,27 @@
 // Package wire holds the JSON shapes and error codes that both ends share.
 package wire
 
+import "slices"
+
 // Routes and headers.
 const (
 	CardPath   = "/.well-known/agent-card.json"
 	InvokePath = "/v1/invoke"
+	RunsPath   = "/v1/runs"
 
-	CallerIDHeader = "X-Relay-Caller-Id"
+	CallerIDHeader       = "X-Relay-Caller-Id"
+	IdempotencyKeyHeader = "Idempotency-Key"
+	ResendAgeHeader      = "X-Relay-Resend-Age"
 )
 
 // Transport is how a card says that it speaks this protocol.
 const Transport = "openagentrelay-direct-v1"
 
-// MaxCallerID is the longest caller ID, in characters.
-const MaxCallerID = 256
+// The longest values of headers, in characters.
+const (
+	MaxCallerID       = 256
+	MaxIdempotencyKey = 256
+)
 
 // Card is what a relay says about itself to anyone who asks.
 type Card struct {
@@ -29,14 +37,27 @@ type Card struct {
 
 // Features of a card.
 const (
-	FeatureBytes = "bytes"
+	FeatureBytes       = "bytes"
+	FeatureRuns        = "runs"
+	FeatureStream      = "stream"
+	FeatureIdempotency = "idempotency"
+	FeatureQueue       = "queue"
+	FeatureFiles       = "files"
+	FeatureDurable     = "durable"
 )
+
+// Has reports whether the card lists a feature.
+func (c Card) Has(feature string) bool { return slices.Contains(c.Features, feature) }
 
 // Limits are the bounds of one run.
 type Limits struct {
 	ExecutionTimeoutSeconds float64 `json:"execution_timeout_seconds"`
 	MaxRequestBytes         int64   `json:"max_request_bytes"`
 	MaxOutputBytes          int64   `json:"max_output_bytes"`
+	MaxQueue                int     `json:"max_queue,omitzero"`
+	QueueTimeoutSeconds     float64 `json:"queue_timeout_seconds,omitzero"`
+	MaxFileBytes            int64   `json:"max_file_bytes,omitzero"`
+	MaxFiles                int     `json:"max_files,omitzero"`
 }
 
 // Reply is the answer of a run that succeeded.
@@ -50,6 +71,8 @@ type Reply struct {
 	ConversationID string `json:"conversation_id,omitzero"`
 	// HistoryTruncated says that the command did not see all earlier turns.
 	HistoryTruncated bool `json:"history_truncated,omitzero"`
+	// Files lists what the command left in its output folder.
+	Files []File `json:"files,omitempty"`
 	// Stderr is the end of the command's stderr, if the publisher shares it.
 	Stderr string `json:"stderr,omitzero"`
 }

@@ -3,25 +3,14 @@ package server
 import (
 	"cmp"
 	"fmt"
-	"log/slog"
 	"path/filepath"
 	"strings"
 	"time"
 	"unicode"
 
-	"relay/conversation"
-	"relay/internal/process"
-	"relay/internal/run"
+	"relay/internal/files"
 	"relay/internal/wire"
 )
-
-// Config is what holds for a whole relay.
-type Config struct {
-	// AccessKey is what callers must present. It needs 16 characters at least.
-	AccessKey string
-	// Log gets a line for each run. The default is slog.Default().
-	Log *slog.Logger
-}
 
 // Capability is a published command and its limits. Only Command is required;
 // zero values are the defaults given in brackets.
@@ -53,6 +42,22 @@ type Capability struct {
 	MaxConcurrency int
 	// RateLimit is runs a minute for each caller address (no limit).
 	RateLimit int
+	// MaxQueue is how many runs may wait for a slot (none).
+	MaxQueue int
+	// QueueTimeout limits that wait, and the wait for an earlier turn (30 minutes).
+	QueueTimeout time.Duration
+
+	// Files gives each run an input and an output folder.
+	Files bool
+	// MaxFileBytes limits a run's files, each way (256 MiB).
+	MaxFileBytes int
+
+	// RunTTL is how long a finished run is kept (an hour).
+	RunTTL time.Duration
+	// MaxKeptRuns bounds the kept runs (1000, or twice the slots and queue if that is more).
+	MaxKeptRuns int
+	// MaxKeptBytes bounds their output (32 MiB, or 8 times MaxOutputBytes if that is more).
+	MaxKeptBytes int
 
 	// ConversationTTL is how long a conversation outlives its last use (an hour).
 	ConversationTTL time.Duration
@@ -71,6 +76,11 @@ func (c Capability) withDefaults() Capability {
 	c.MaxRequestBytes = cmp.Or(c.MaxRequestBytes, 1<<20)
 	c.MaxOutputBytes = cmp.Or(c.MaxOutputBytes, 1<<20)
 	c.MaxConcurrency = cmp.Or(c.MaxConcurrency, 4)
+	c.QueueTimeout = cmp.Or(c.QueueTimeout, 30*time.Minute)
+	c.MaxFileBytes = cmp.Or(c.MaxFileBytes, 256<<20)
+	c.RunTTL = cmp.Or(c.RunTTL, time.Hour)
+	c.MaxKeptRuns = cmp.Or(c.MaxKeptRuns, max(1000, 2*(c.MaxConcurrency+c.MaxQueue)))
+	c.MaxKeptBytes = cmp.Or(c.MaxKeptBytes, max(32<<20, 8*c.MaxOutputBytes))
 	return c
 }
 
@@ -78,15 +88,16 @@ func (c Capability) check() error {
 	if strings.ContainsFunc(c.Name, unicode.IsControl) {
 		return fmt.Errorf("the name %q must be one line of text", c.Name)
 	}
-	if min(c.ExecutionTimeout, c.ConversationTTL) < 0 ||
-		min(c.MaxRequestBytes, c.MaxOutputBytes, c.MaxConcurrency, c.RateLimit, c.MaxConversations, c.MaxHistoryBytes) < 0 {
+	if min(c.ExecutionTimeout, c.ConversationTTL, c.QueueTimeout, c.RunTTL) < 0 ||
+		min(c.MaxRequestBytes, c.MaxOutputBytes, c.MaxConcurrency, c.RateLimit, c.MaxConversations, c.MaxHistoryBytes) < 0 ||
+		min(c.MaxQueue, c.MaxFileBytes, c.MaxKeptRuns, c.MaxKeptBytes) < 0 {
 		return fmt.Errorf("a limit of %s is negative: leave it at zero for the default", c.Name)
 	}
 	return nil
 }
 
-func (c Capability) card() wire.Card {
-	return wire.Card{
+func (c Capability) card(durable bool) wire.Card {
+	card := wire.Card{
 		Name: c.Name, Description: c.Description,
 		Transport: wire.Transport, Authentication: "bearer", Sessions: "relay-managed",
 		Limits: wire.Limits{
@@ -94,31 +105,18 @@ func (c Capability) card() wire.Card {
 			MaxRequestBytes:         int64(c.MaxRequestBytes),
 			MaxOutputBytes:          int64(c.MaxOutputBytes),
 		},
-		Features: []string{wire.FeatureBytes},
+		Features: []string{wire.FeatureBytes, wire.FeatureRuns, wire.FeatureStream, wire.FeatureIdempotency},
 	}
-}
-
-func (c Capability) engineConfig(config Config) (run.Config, error) {
-	if err := c.check(); err != nil {
-		return run.Config{}, err
+	if c.MaxQueue > 0 {
+		card.Features = append(card.Features, wire.FeatureQueue)
+		card.Limits.MaxQueue, card.Limits.QueueTimeoutSeconds = c.MaxQueue, c.QueueTimeout.Seconds()
 	}
-	command, err := process.Find(c.Command, c.Dir)
-	if err != nil {
-		return run.Config{}, err
+	if c.Files {
+		card.Features = append(card.Features, wire.FeatureFiles)
+		card.Limits.MaxFileBytes, card.Limits.MaxFiles = int64(c.MaxFileBytes), files.MaxFiles
 	}
-	secrets := []string{config.AccessKey}
-	command.Grace = c.StopGrace
-	command.Env, err = process.Environment{Clean: c.CleanEnv, Extra: c.Env, Secrets: secrets}.Build(command.Dir)
-	return run.Config{
-		Name:           c.Name,
-		Executor:       run.Plain{Command: command},
-		Timeout:        c.ExecutionTimeout,
-		MaxOutputBytes: c.MaxOutputBytes,
-		MaxConcurrency: c.MaxConcurrency,
-		RateLimit:      c.RateLimit,
-		ShareStderr:    c.ShareStderr,
-		Conversations:  conversation.Config{MaxConversations: c.MaxConversations, MaxHistoryBytes: c.MaxHistoryBytes, TTL: c.ConversationTTL},
-		Secrets:        secrets,
-		Log:            config.Log,
-	}, err
+	if durable {
+		card.Features = append(card.Features, wire.FeatureDurable)
+	}
+	return card
 }

@@ -1,0 +1,102 @@
+package caller
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"time"
+	"unicode/utf8"
+
+	"relay/internal/wire"
+)
+
+// Request is one question.
+type Request struct {
+	// Input reaches the command's stdin. It need not be text.
+	Input []byte
+	// NewConversation starts a conversation; ConversationID continues one.
+	NewConversation bool
+	ConversationID  string
+	// Files are the paths of files to attach.
+	Files []string
+	// OnUpload, if set, is told how much of the files has been sent.
+	OnUpload func(sent, total int64)
+	// IdempotencyKey makes a repeat of the request join the same run.
+	IdempotencyKey string
+	// RetryFor is how long to keep trying while the relay is BUSY or RATE_LIMITED.
+	RetryFor time.Duration
+}
+
+// Ask runs one request and returns its answer. Ending ctx cancels the run.
+func (c *Client) Ask(ctx context.Context, request Request) (*Reply, error) {
+	card, err := c.Card(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !card.Has(wire.FeatureRuns) && request.IdempotencyKey == "" {
+		return c.invoke(ctx, request, card)
+	}
+	run, err := c.Start(ctx, request)
+	if err == nil {
+		run, err = c.Wait(ctx, run, Waiting{CancelWithContext: true})
+	}
+	if err == nil && run.Error != nil {
+		err = run.Error
+	}
+	return run.Reply, err
+}
+
+// invoke is for a server without runs, to which nothing can safely be resent.
+func (c *Client) invoke(ctx context.Context, request Request, card Card) (*Reply, error) {
+	post, err := c.post(ctx, wire.InvokePath, request, card)
+	if err != nil {
+		return nil, err
+	}
+	// Leave the server time to stop a command and say so.
+	const year = 365 * 24 * 3600
+	post.silence = time.Duration((min(card.Limits.ExecutionTimeoutSeconds, year) + 30) * float64(time.Second))
+	if deadline, bounded := ctx.Deadline(); bounded {
+		post.silence = time.Until(deadline) + time.Second
+	}
+	var reply struct {
+		Reply
+		Result *string `json:"result"`
+	}
+	if err := retryRefusals(ctx, request.RetryFor, func() error { return c.exchange(ctx, post, &reply) }); err != nil {
+		return nil, err
+	}
+	if reply.Result == nil {
+		return nil, wire.InvalidResponse.Errorf("the reply has no result")
+	}
+	reply.Reply.Result = *reply.Result
+	return &reply.Reply, nil
+}
+
+// post prepares a request, refusing what the relay would refuse or ignore.
+func (c *Client) post(ctx context.Context, path string, request Request, card Card) (call, error) {
+	asked := wire.Request{Input: request.Input, NewConversation: request.NewConversation, ConversationID: request.ConversationID}
+	if err := asked.Check(); err != nil {
+		return call{}, err
+	}
+	if !card.Has(wire.FeatureBytes) && !utf8.Valid(request.Input) {
+		return call{}, unsupported(card, "take input that is not UTF-8")
+	}
+	body := asked.Encode()
+	if limit := card.Limits.MaxRequestBytes; limit > 0 && int64(len(body)) > limit {
+		return call{}, wire.TooLarge(limit)
+	}
+	post := call{method: http.MethodPost, path: path, keyed: true, maxReply: maxReply(card), header: http.Header{}}
+	if len(request.Files) > 0 {
+		err := attach(ctx, &post, body, request, card)
+		return post, err
+	}
+	post.header.Set("Content-Type", "application/json")
+	post.length, post.body = int64(len(body)), func() io.ReadCloser { return io.NopCloser(bytes.NewReader(body)) }
+	return post, nil
+}
+
+// maxReply allows for output in which every byte is escaped, and again in base64.
+func maxReply(card Card) int64 {
+	return 8*min(max(card.Limits.MaxOutputBytes, 1<<20), 1<<30) + 1<<20
+}

@@ -1,0 +1,188 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"relay/caller"
+	"relay/internal/text"
+	"relay/internal/wire"
+)
+
+// collectFlags are how ask and result take an answer.
+type collectFlags struct {
+	Wait      *duration `xor:"wait" group:"The answer" placeholder:"TIME" help:"If it takes longer, print how to collect it and exit 3. The run goes on."`
+	Stream    bool      `xor:"stream" group:"The answer" help:"Print output as it comes (JSON Lines under --json)."`
+	OutputDir string    `xor:"output" group:"The answer" placeholder:"DIR" help:"Save the run's files here."`
+	Overwrite bool      `group:"The answer" help:"Let those files replace different ones."`
+}
+
+// collector takes a run to the end of a command, the same way for ask and result.
+type collector struct {
+	*collectFlags
+	call  *callFlags
+	out   *output
+	began time.Time
+	// openLine says that streamed output has not ended its last line.
+	openLine bool
+}
+
+func (f *collectFlags) collector(call *callFlags, out *output) *collector {
+	out.lines = f.Stream && call.JSON
+	return &collector{collectFlags: f, call: call, out: out, began: time.Now()}
+}
+
+// prepare fails before a run is paid for if its files could not be saved.
+func (c *collector) prepare(card caller.Card) error {
+	if c.OutputDir == "" {
+		return nil
+	}
+	if !card.Has(wire.FeatureFiles) {
+		return wire.Unsupported.Errorf("--output-dir needs a relay that returns files").WithHint("leave it out, or ask the publisher to pass --files")
+	}
+	if err := os.MkdirAll(c.OutputDir, 0o777); err != nil {
+		return wire.LocalError.Errorf("cannot use --output-dir: %v", err).WithHint("name a folder that you can write to")
+	}
+	return nil
+}
+
+func (c *collector) collect(ctx context.Context, client *caller.Client, run caller.Run, cancelWithContext bool) error {
+	how := caller.Waiting{CancelWithContext: cancelWithContext}
+	if c.Wait != nil {
+		how.Until = c.began.Add(time.Duration(*c.Wait))
+	}
+	if c.Stream {
+		how.OnEvent = c.showEvent
+	}
+	run, err := client.Wait(ctx, run, how)
+	if c.openLine && run.Finished() && (run.Reply == nil || run.ResultBase64 == nil) {
+		_ = c.out.write([]byte("\n"))
+	}
+	c.out.done = wire.Run{RunID: run.RunID, Status: run.Status}
+	switch {
+	case err != nil && (errors.Is(err, wire.ConnectionError) || errors.Is(err, wire.Cancelled)) && run.Status != "" && (ctx.Err() == nil || !cancelWithContext):
+		return wire.AsError(err, wire.ConnectionError).WithHint("the run was not stopped; collect it with: %s", c.nextCommand(run))
+	case err != nil:
+		if ctx.Err() != nil && cancelWithContext {
+			c.out.done.Status = wire.StatusCancelled
+		}
+		return err
+	case !run.Finished():
+		return cmp.Or(c.showUnfinished(run), errUnfinished)
+	}
+	c.out.done = run
+	if run.Error != nil {
+		return run.Error
+	}
+	if err := c.saveFiles(ctx, client, run); err != nil {
+		return err
+	}
+	switch {
+	case c.out.lines:
+		return c.out.object(wire.Event{Type: wire.DoneEvent, Run: run})
+	case c.Stream:
+		showNotes(c.out, run.Reply)
+		return nil
+	}
+	return showReply(c.out, run.Reply)
+}
+
+func (c *collector) showEvent(event caller.Event) error {
+	switch {
+	case c.out.lines:
+		return c.out.write(append(wire.Marshal(event), '\n'))
+	case event.Type == wire.OutputEvent:
+		piece := append(event.Base64, event.Text...)
+		c.openLine = !bytes.HasSuffix(piece, []byte("\n"))
+		return c.out.write(piece)
+	case event.Type == wire.ProgressEvent:
+		c.out.note("%s", event.Text)
+	case event.Position > 0:
+		c.out.note("relay: queued, position %d", event.Position)
+	}
+	return nil
+}
+
+// pendingRun is a run that the command leaves behind.
+type pendingRun struct {
+	Type     string `json:"type,omitzero"`
+	RunID    string `json:"run_id"`
+	Status   string `json:"status"`
+	Position int    `json:"position,omitzero"`
+	Hint     string `json:"hint"`
+}
+
+func (c *collector) pending(run caller.Run) pendingRun {
+	return pendingRun{RunID: run.RunID, Status: run.Status, Position: run.Position, Hint: c.nextCommand(run)}
+}
+
+func (c *collector) showDetached(run caller.Run) error {
+	if c.out.json {
+		return c.out.object(c.pending(run))
+	}
+	err := c.out.write([]byte(text.Printable(run.RunID) + "\n"))
+	c.out.note("Collect it with: %s", c.nextCommand(run))
+	return err
+}
+
+func (c *collector) showUnfinished(run caller.Run) error {
+	pending := c.pending(run)
+	if c.out.lines {
+		pending.Type = wire.DoneEvent
+	} else if c.Stream || c.out.person && isTerminal(os.Stdout) {
+		c.out.note("relay: the run is still %s. Collect it with: %s", run.Status, pending.Hint)
+		return nil
+	}
+	return c.out.object(pending)
+}
+
+// nextCommand repeats every flag that matters but the key.
+func (c *collector) nextCommand(run caller.Run) string {
+	words := append([]string{"relay", "result", run.RunID}, c.call.repeated()...)
+	if c.Wait != nil {
+		words = append(words, "--wait", time.Duration(*c.Wait).String())
+	}
+	if c.Stream {
+		words = append(words, "--stream")
+	}
+	if c.OutputDir != "" {
+		words = append(words, "--output-dir="+c.OutputDir)
+	}
+	if c.Overwrite {
+		words = append(words, "--overwrite")
+	}
+	for i, word := range words {
+		words[i] = text.ShellWord(word)
+	}
+	return strings.Join(words, " ")
+}
+
+func showReply(out *output, reply *caller.Reply) error {
+	if out.json {
+		return out.object(reply)
+	}
+	result := reply.ResultBase64
+	if result == nil {
+		result = []byte(reply.Result + "\n")
+	}
+	err := out.write(result)
+	if reply.Stderr != "" {
+		out.note("%s", strings.TrimRight(reply.Stderr, "\r\n"))
+	}
+	showNotes(out, reply)
+	return err
+}
+
+func showNotes(out *output, reply *caller.Reply) {
+	if reply.ConversationID != "" {
+		out.note("Conversation: %s", reply.ConversationID)
+	}
+	if reply.HistoryTruncated {
+		out.warn("the conversation is longer than the relay keeps, so earlier text was left out")
+	}
+}

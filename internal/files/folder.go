@@ -1,0 +1,191 @@
+package files
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"relay/internal/wire"
+)
+
+const (
+	inputDir  = "in"
+	outputDir = "out"
+	// maxEntries bounds the walk of an output folder, subfolders and links included.
+	maxEntries = 16 * MaxFiles
+)
+
+// Folder is one run's. Output files end up directly in it, under their number.
+type Folder struct {
+	Name string
+	// Inputs lists what has been received.
+	Inputs []wire.File
+
+	area *Area
+	path string
+	root *os.Root // open until Finish
+}
+
+// InputDir is the command's RELAY_INPUT_DIR.
+func (f *Folder) InputDir() string { return filepath.Join(f.path, inputDir) }
+
+// OutputDir is the command's RELAY_OUTPUT_DIR.
+func (f *Folder) OutputDir() string { return filepath.Join(f.path, outputDir) }
+
+// Receive saves one input file. An error of content is returned as it is.
+func (f *Folder) Receive(name string, content io.Reader) error {
+	if !wire.ValidFileName(name) {
+		return wire.InvalidRequest.Errorf("%.300q is not a file name", name).WithHint("use up to 255 bytes of UTF-8, with no slash, backslash or control character")
+	}
+	if len(f.Inputs) == MaxFiles {
+		return wire.TooManyFiles(MaxFiles)
+	}
+	file, err := f.root.OpenFile(path.Join(inputDir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return wire.InvalidRequest.Errorf("two files are named %q", name).WithHint("rename one of them")
+	} else if err != nil {
+		return wire.Storage(err)
+	}
+	room := f.area.MaxBytes - wire.TotalSize(f.Inputs)
+	received, err := describe(name, io.TeeReader(io.LimitReader(content, room+1), file))
+	err = errors.Join(err, file.Close())
+	if _, disk := errors.AsType[*fs.PathError](err); disk {
+		return wire.Storage(err)
+	} else if err == nil && received.Size > room {
+		return wire.FilesTooLarge(f.area.MaxBytes)
+	}
+	f.Inputs = append(f.Inputs, received)
+	return err
+}
+
+func describe(name string, content io.Reader) (wire.File, error) {
+	hash := sha256.New()
+	size, err := io.Copy(hash, content)
+	return wire.File{Name: name, Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
+}
+
+// CheckOutput reports an output folder that has grown past its limits.
+func (f *Folder) CheckOutput() error {
+	_, err := f.listOutput()
+	return err
+}
+
+// listOutput returns the paths of regular files. It follows no links.
+func (f *Folder) listOutput() (paths []string, err error) {
+	if info, _ := f.root.Lstat(outputDir); info == nil || !info.IsDir() {
+		return nil, nil
+	}
+	var size int64
+	entries := 0
+	err = fs.WalkDir(f.root.FS(), outputDir, func(path string, entry fs.DirEntry, err error) error {
+		if entries++; err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				size += info.Size()
+				paths = append(paths, path)
+			}
+		}
+		switch {
+		case size > f.area.MaxBytes:
+			return wire.OutputTooLarge.Errorf("the command's files exceed the limit of %d bytes (--max-file-bytes)", f.area.MaxBytes).
+				WithHint("ask for less, or ask the publisher to raise --max-file-bytes")
+		case len(paths) > MaxFiles || entries > maxEntries:
+			return wire.OutputTooLarge.Errorf("the command left more than the limit of %d files", MaxFiles).WithHint("ask for one archive instead")
+		}
+		return nil
+	})
+	return paths, err
+}
+
+// Collect takes the output files out of the command's folder and lists them.
+func (f *Folder) Collect() ([]wire.File, error) {
+	paths, err := f.listOutput()
+	if err != nil {
+		return nil, err
+	}
+	var listed []wire.File
+	for i, source := range paths {
+		name := strings.TrimPrefix(source, outputDir+"/")
+		if !wire.ValidFilePath(name) {
+			return nil, wire.ExecutionFailed.Errorf("the command left a file named %q, which cannot be sent", name).
+				WithHint("file names must be UTF-8, with no backslash or control character")
+		}
+		file, err := f.keep(source, name, i)
+		if err != nil {
+			return nil, wire.Storage(err)
+		}
+		listed = append(listed, file)
+	}
+	return listed, nil
+}
+
+func (f *Folder) keep(source, name string, number int) (wire.File, error) {
+	_ = f.root.Chmod(path.Dir(source), 0o700) // or a read-only folder would hold on to it
+	if err := f.root.Rename(source, strconv.Itoa(number)); err != nil {
+		return wire.File{}, err
+	}
+	file, err := openRegular(f.root, number)
+	if err != nil {
+		return wire.File{}, err
+	}
+	defer file.Close()
+	if f.area.Durable {
+		_ = file.Sync() // some systems cannot sync a file that is open only for reading
+	}
+	return describe(name, io.LimitReader(file, f.area.MaxBytes))
+}
+
+// Open opens an output file by its place in Collect's list.
+func (f *Folder) Open(number int) (*os.File, error) {
+	area, err := os.OpenRoot(f.area.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer area.Close()
+	root, err := area.OpenRoot(f.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return openRegular(root, number)
+}
+
+// openRegular does not block on a FIFO that was swapped in.
+func openRegular(root *os.Root, number int) (*os.File, error) {
+	file, err := root.OpenFile(strconv.Itoa(number), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		_ = file.Close()
+		return nil, fs.ErrInvalid
+	}
+	return file, nil
+}
+
+// Finish removes all but the collected files.
+func (f *Folder) Finish() {
+	if f.root != nil {
+		_ = f.root.Close()
+	}
+	removeAll(f.InputDir())
+	removeAll(f.OutputDir())
+}
+
+// Remove removes the folder. It does nothing on nil.
+func (f *Folder) Remove() {
+	if f == nil {
+		return
+	}
+	if f.root != nil {
+		_ = f.root.Close()
+	}
+	removeAll(f.path)
+}

@@ -1,0 +1,87 @@
+//go:build unix
+
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// guardianScript sleeps until relay's end of stdin closes, then stops the
+// groups in the ledger. Being a shell, it needs no hook in the host program.
+const guardianScript = `read -r _
+groups=; while read -r group; do [ -z "$group" ] || groups="$groups -$group"; done <&3
+kill -s TERM -- $groups
+tenths=$1
+while [ -n "$groups" ] && [ "$tenths" -gt 0 ]; do
+	sleep 0.1; tenths=$((tenths - 1)); alive=
+	for group in $groups; do kill -s 0 -- "$group" && alive="$alive $group"; done
+	groups=$alive
+done
+kill -s KILL -- $groups
+[ -z "$2" ] || rm -rf -- "$2"`
+
+// Guardian is a process that stops running commands if relay is killed. It
+// reads their groups from a ledger only then, so a run costs it no wake-up.
+type Guardian struct {
+	shell    *exec.Cmd
+	lifeline *os.File
+	ledger   *os.File
+
+	mu    sync.Mutex
+	lines []int // the group on each line of the ledger, or 0
+}
+
+// StartGuardian starts a guardian that also removes scratch, if that is set.
+func StartGuardian(grace time.Duration, scratch string) (*Guardian, error) {
+	ledger, err := namelessFile()
+	if err != nil {
+		return nil, err
+	}
+	stdin, lifeline, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, ledger.Close())
+	}
+	defer stdin.Close()
+	tenths := int(grace / (110 * time.Millisecond)) // each takes a little over its tenth
+	shell := exec.Command("/bin/sh", "-c", guardianScript, "relay-guardian", strconv.Itoa(tenths), scratch)
+	shell.Stdin, shell.ExtraFiles = stdin, []*os.File{ledger}
+	shell.Dir, shell.Env = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := shell.Start(); err != nil {
+		closeAll(ledger, lifeline)
+		return nil, err
+	}
+	return &Guardian{shell: shell, lifeline: lifeline, ledger: ledger}, nil
+}
+
+// replace swaps a group in the ledger for another, where 0 is a free line.
+func (g *Guardian) replace(old, group int) {
+	if g == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	line := slices.Index(g.lines, old)
+	if line < 0 {
+		line, g.lines = len(g.lines), append(g.lines, 0)
+	}
+	g.lines[line] = group
+	entry := fmt.Appendf(nil, "%11.0d\n", group) // zero prints as blanks
+	_, _ = g.ledger.WriteAt(entry, int64(line*len(entry)))
+}
+
+// Close ends the guardian. It does nothing on nil.
+func (g *Guardian) Close() {
+	if g != nil {
+		closeAll(g.lifeline, g.ledger)
+		_ = g.shell.Wait()
+	}
+}

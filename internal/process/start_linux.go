@@ -1,0 +1,18 @@
+package process
+
+import (
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// The death signal covers the moment before the guardian knows the group.
+func attributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
+}
+
+func namelessFile() (*os.File, error) {
+	fd, err := unix.MemfdCreate("relay-groups", unix.MFD_CLOEXEC)
+	return os.NewFile(uintptr(fd), "ledger"), err
+}

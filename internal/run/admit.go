@@ -1,0 +1,150 @@
+package run
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"relay/conversation"
+	"relay/internal/files"
+	"relay/internal/redact"
+	"relay/internal/text"
+	"relay/internal/throttle"
+	"relay/internal/wire"
+)
+
+const previewBytes = 80
+
+// Request is one caller's request.
+type Request struct {
+	wire.Request
+	Caller Caller
+	// Folder holds the uploaded files, if any. Submit takes it over.
+	Folder         *files.Folder
+	IdempotencyKey string
+	// FirstSent is set on a resend: the time of the first attempt.
+	FirstSent time.Time
+}
+
+// Submit starts a run, joins the run with the same idempotency key, or
+// refuses at once with nothing done.
+func (e *Engine) Submit(request Request) (r *Run, err error) {
+	if e.config.TakesFiles && request.Folder == nil {
+		if request.Folder, err = e.config.Files.New(); err != nil {
+			return nil, err
+		}
+	}
+	accepted := record{ID: "run_" + rand.Text(), Owner: request.Caller.Owner, Preview: e.preview(request.Input), Created: time.Now()}
+	if request.IdempotencyKey != "" {
+		accepted.Key, accepted.Fingerprint = request.key(), request.fingerprint()
+	}
+	r, err = e.joinOrAdmit(request, accepted)
+	if err != nil || r.ID() != accepted.ID {
+		request.Folder.Remove()
+	}
+	return r, err
+}
+
+func (e *Engine) preview(input []byte) string {
+	// Masked before the last cut, which could leave half a secret.
+	start := redact.String(string(text.Head(input, 8*previewBytes)), e.config.Secrets)
+	return text.Head(strings.Join(strings.Fields(text.Printable(start)), " "), previewBytes)
+}
+
+func (r Request) key() string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(r.Caller.Owner+"\x00"+r.IdempotencyKey)))
+}
+
+func (r Request) fingerprint() string {
+	hash, rest := sha256.New(), r.Request
+	rest.Input = nil
+	hash.Write(rest.Encode())
+	if r.Folder != nil && len(r.Folder.Inputs) > 0 {
+		hash.Write(wire.Marshal(r.Folder.Inputs))
+	}
+	hash.Write([]byte{0})
+	hash.Write(r.Input)
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+func (e *Engine) joinOrAdmit(request Request, accepted record) (r *Run, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.expire()
+	switch first := e.keyed[accepted.Key]; {
+	case first != nil && first.record.Fingerprint == accepted.Fingerprint:
+		return first, nil
+	case first != nil:
+		return nil, wire.IdempotencyConflict.Errorf("that idempotency key was used for a different request")
+	case !request.FirstSent.IsZero() && !request.FirstSent.After(e.horizon):
+		return nil, wire.OutcomeUnknown.Errorf("this request was sent before, and the relay's memory does not reach back that far")
+	case e.draining:
+		return nil, errShuttingDown()
+	}
+	wait := e.rates.Try(request.Caller.lane(), throttle.PerMinute(e.config.RateLimit), func() bool {
+		r, err = e.admit(request, accepted)
+		return err == nil
+	})
+	if wait > 0 {
+		return nil, wire.RateLimited.Errorf("you have reached the limit of %d runs a minute (--rate-limit)", e.config.RateLimit).After(wait)
+	}
+	return r, err
+}
+
+func (e *Engine) admit(request Request, accepted record) (r *Run, err error) {
+	r = e.newRun(accepted)
+	r.request = request
+	if r.claim, err = e.claimTurn(request); err != nil {
+		return nil, err
+	}
+	if err := e.accept(r); err != nil {
+		r.releaseTurn()
+		return nil, err
+	}
+	e.runs[r.ID()] = r
+	if accepted.Key != "" {
+		e.keyed[accepted.Key] = r
+	}
+	e.queue.add(r)
+	go e.work(r)
+	return r, nil
+}
+
+// accept saves the run before anything starts, or a resend after a crash
+// could start it again.
+func (e *Engine) accept(r *Run) error {
+	if err := e.queue.check(r); err != nil {
+		return err
+	}
+	if err := e.makeRoom(); err != nil {
+		return err
+	}
+	if err := e.journal.save(&r.record, nil); err != nil {
+		e.config.Log.Warn("refused a run: cannot write to the state folder", "error", err)
+		return wire.Storage(err)
+	}
+	return nil
+}
+
+func (e *Engine) claimTurn(request Request) (*conversation.Claim, error) {
+	switch {
+	case !request.NewConversation && request.ConversationID == "":
+		return nil, nil
+	case request.Caller.Owner == "":
+		return nil, wire.ConversationForbidden.Errorf("a conversation needs a caller ID of 1 to %d characters", wire.MaxCallerID).
+			WithHint("use the same random one for every turn: --caller-id, or the %s header", wire.CallerIDHeader)
+	case request.NewConversation:
+		return e.conversations.Start(request.Caller.Owner), nil
+	}
+	claim, err := e.conversations.Continue(request.ConversationID, request.Caller.Owner)
+	switch {
+	case errors.Is(err, conversation.ErrForbidden):
+		return nil, wire.ConversationForbidden.Errorf("%v", err)
+	case err != nil:
+		return nil, wire.ConversationNotFound.Errorf("there is no such conversation: it expired, made room for newer ones, or the relay restarted")
+	}
+	return claim, nil
+}

@@ -1,0 +1,143 @@
+// Package store is the database in a state folder.
+package store
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// format is the version of everything in a state folder.
+const format = "1"
+
+const (
+	fileName   = "relay.db"
+	metaBucket = "meta"
+	formatKey  = "format"
+	// lockPatience covers a relay that is only just exiting.
+	lockPatience = time.Second
+)
+
+// DB is an open state folder. Only one process can have it.
+type DB struct {
+	// Dir is the folder's absolute path.
+	Dir  string
+	bolt *bbolt.DB
+}
+
+// Open opens a state folder, making it if need be.
+func Open(dir string) (*DB, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, fileName)
+	if _, err := os.Stat(path); err != nil {
+		if err := create(path); err != nil {
+			return nil, fmt.Errorf("cannot set up the state folder %s: %w; it needs a writable disk with free space", dir, err)
+		}
+	}
+	bolt, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("the state folder %s is in use by another relay: stop that one, or give this one its own --state-dir", dir)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open %s: %w; restore it, or choose another --state-dir", path, err)
+	}
+	db := &DB{Dir: dir, bolt: bolt}
+	if found := string(db.Get(metaBucket, formatKey)); found != format {
+		_ = db.Close()
+		return nil, fmt.Errorf("the state folder %s has format %q, and this relay reads format %s: use the newer relay that wrote it", dir, found, format)
+	}
+	return db, nil
+}
+
+// create builds the database under another name, so that a full disk or a
+// crash cannot leave half of one.
+func create(path string) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	// A folder with other things in it is not ours to close off.
+	if entries, err := os.ReadDir(dir); err == nil && len(entries) == 0 {
+		_ = os.Chmod(dir, 0o700)
+	}
+	draft := path + "." + rand.Text()
+	defer os.Remove(draft)
+	bolt, err := bbolt.Open(draft, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	db := &DB{bolt: bolt}
+	if err := errors.Join(db.Apply(Change{metaBucket, formatKey, []byte(format)}), db.Close()); err != nil {
+		return err
+	}
+	if err := os.Link(draft, path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// Close releases the folder.
+func (db *DB) Close() error { return db.bolt.Close() }
+
+// Change sets a key, or deletes it if Value is nil.
+type Change struct {
+	Bucket, Key string
+	Value       []byte
+}
+
+// Apply makes all the changes or none, and returns once they are on disk.
+func (db *DB) Apply(changes ...Change) error {
+	return db.bolt.Update(func(tx *bbolt.Tx) error {
+		for _, change := range changes {
+			bucket, err := tx.CreateBucketIfNotExists([]byte(change.Bucket))
+			if err != nil {
+				return err
+			}
+			if change.Value == nil {
+				err = bucket.Delete([]byte(change.Key))
+			} else {
+				err = bucket.Put([]byte(change.Key), change.Value)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Get returns a key's value, or nil.
+func (db *DB) Get(bucket, key string) (value []byte) {
+	_ = db.bolt.View(func(tx *bbolt.Tx) error {
+		if found := tx.Bucket([]byte(bucket)); found != nil {
+			value = append(value, found.Get([]byte(key))...)
+		}
+		return nil
+	})
+	return value
+}
+
+// Each visits a bucket's values, which are valid only during the visit.
+func (db *DB) Each(bucket string, visit func(value []byte) error) error {
+	return db.bolt.View(func(tx *bbolt.Tx) error {
+		found := tx.Bucket([]byte(bucket))
+		if found == nil {
+			return nil
+		}
+		return found.ForEach(func(key, value []byte) error {
+			if err := visit(value); err != nil {
+				return fmt.Errorf("cannot read %s of %s in %s: %w", key, bucket, db.bolt.Path(), err)
+			}
+			return nil
+		})
+	})
+}

@@ -1,0 +1,57 @@
+package wire
+
+import "time"
+
+// Statuses of a run.
+const (
+	Queued          = "queued"
+	Running         = "running"
+	Succeeded       = "succeeded"
+	Failed          = "failed"
+	StatusCancelled = "cancelled"
+)
+
+// Run is the state of a run.
+type Run struct {
+	RunID  string `json:"run_id,omitzero"`
+	Status string `json:"status,omitzero"`
+	// Position is its place in the queue, from 1, while it is queued.
+	Position   int       `json:"position,omitzero"`
+	CreatedAt  time.Time `json:"created_at,omitzero"`
+	StartedAt  time.Time `json:"started_at,omitzero"`
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+	// Preview is the start of the request.
+	Preview string `json:"preview,omitzero"`
+	// Reply is set once it has succeeded, and Error once it has ended otherwise.
+	*Reply
+	Error *Error `json:"error,omitzero"`
+}
+
+// Finished reports whether the run has its outcome.
+func (r *Run) Finished() bool {
+	return r.Status == Succeeded || r.Status == Failed || r.Status == StatusCancelled
+}
+
+// RunList is the reply of GET /v1/runs.
+type RunList struct {
+	Runs []Run `json:"runs"`
+}
+
+// Types of event.
+const (
+	StatusEvent   = "status"
+	OutputEvent   = "output"
+	ProgressEvent = "progress"
+	DoneEvent     = "done"
+)
+
+// Event is one entry in a run's log.
+type Event struct {
+	Type string `json:"type"`
+	ID   int    `json:"id,omitzero"`
+	// Text is output or a line of progress. Output that is not UTF-8 is in Base64.
+	Text   string `json:"text,omitzero"`
+	Base64 []byte `json:"base64,omitzero"`
+	// Run has the Status and Position of a status event, and all of a finished run.
+	Run
+}

@@ -1,0 +1,146 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"relay/internal/run"
+	"relay/internal/text"
+	"relay/internal/wire"
+)
+
+const maxWait = 5 * time.Minute
+
+func (e *endpoint) invoke(w http.ResponseWriter, r *http.Request, caller run.Caller) error {
+	started, err := e.submit(r, caller)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-started.Done():
+	case <-r.Context().Done():
+		if r.Header.Get(wire.IdempotencyKeyHeader) != "" {
+			panic(http.ErrAbortHandler) // the run goes on for a repeat to join
+		}
+		started.Cancel("the caller disconnected")
+		<-started.Done()
+	}
+	if view := started.View(); view.Error != nil {
+		writeError(w, view.Error)
+	} else {
+		writeJSON(w, http.StatusOK, view.Reply)
+	}
+	noteDelivery(w, r, started)
+	return nil
+}
+
+// noteDelivery lets a run be dropped early if its outcome has really gone out.
+func noteDelivery(w http.ResponseWriter, r *http.Request, finished *run.Run) {
+	if r.Method != http.MethodHead && r.Context().Err() == nil && http.NewResponseController(w).Flush() == nil {
+		finished.Delivered()
+	}
+}
+
+func (e *endpoint) startRun(w http.ResponseWriter, r *http.Request, caller run.Caller) error {
+	started, err := e.submit(r, caller)
+	if err == nil {
+		writeJSON(w, http.StatusAccepted, started.Summary())
+	}
+	return err
+}
+
+func (e *endpoint) submit(r *http.Request, caller run.Caller) (*run.Run, error) {
+	request := run.Request{Caller: caller, IdempotencyKey: r.Header.Get(wire.IdempotencyKeyHeader)}
+	if utf8.RuneCountInString(request.IdempotencyKey) > wire.MaxIdempotencyKey {
+		return nil, wire.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
+	}
+	if header := r.Header.Get(wire.ResendAgeHeader); header != "" {
+		age, err := text.ParseDuration(header)
+		if err != nil || request.IdempotencyKey == "" {
+			return nil, wire.InvalidRequest.Errorf("%s takes a number of seconds, and needs an %s", wire.ResendAgeHeader, wire.IdempotencyKeyHeader).
+				WithHint("send the first attempt's key, and the time since that attempt")
+		}
+		request.FirstSent = time.Now().Add(-age)
+	}
+	if err := e.readRequest(r, &request); err != nil {
+		request.Folder.Remove()
+		return nil, err
+	}
+	return e.engine.Submit(request)
+}
+
+func (e *endpoint) listRuns(w http.ResponseWriter, _ *http.Request, caller run.Caller) error {
+	var list wire.RunList
+	for _, found := range e.engine.List(caller) {
+		list.Runs = append(list.Runs, found.Summary())
+	}
+	writeJSON(w, http.StatusOK, list)
+	return nil
+}
+
+// onRun finds the run that a route names.
+func (e *endpoint) onRun(handle func(http.ResponseWriter, *http.Request, *run.Run) error) keyedHandler {
+	return func(w http.ResponseWriter, r *http.Request, caller run.Caller) error {
+		found, err := e.engine.Find(r.PathValue("id"), caller)
+		if err != nil {
+			return err
+		}
+		return handle(w, r, found)
+	}
+}
+
+func showRun(w http.ResponseWriter, r *http.Request, found *run.Run) error {
+	wait, err := waitParameter(r, 0)
+	if err == nil {
+		showAfter(w, r, found, wait)
+	}
+	return err
+}
+
+func cancelRun(w http.ResponseWriter, r *http.Request, found *run.Run) error {
+	wait, err := waitParameter(r, maxWait)
+	if err == nil {
+		found.Cancel("the run was cancelled")
+		showAfter(w, r, found, wait)
+	}
+	return err
+}
+
+func showAfter(w http.ResponseWriter, r *http.Request, found *run.Run, wait time.Duration) {
+	ctx, cancel := context.WithTimeout(r.Context(), wait)
+	defer cancel()
+	select {
+	case <-found.Done():
+	case <-ctx.Done():
+	}
+	view := found.View()
+	writeJSON(w, http.StatusOK, view)
+	// Whoever cancels too late is not asking for the result.
+	if view.Finished() && r.Method == http.MethodGet {
+		noteDelivery(w, r, found)
+	}
+}
+
+func waitParameter(r *http.Request, otherwise time.Duration) (time.Duration, error) {
+	value := r.URL.Query().Get("wait")
+	if value == "" {
+		return otherwise, nil
+	}
+	wait, err := text.ParseDuration(value)
+	if err != nil {
+		return 0, wire.InvalidRequest.Errorf("wait must be a number of seconds").WithHint("write it as in ?wait=30")
+	}
+	return min(wait, maxWait), nil
+}
+
+func lastEventID(r *http.Request) (int, error) {
+	header := r.Header.Get("Last-Event-ID")
+	id, err := strconv.ParseUint(header, 10, 31)
+	if err != nil && header != "" {
+		return 0, wire.InvalidRequest.Errorf("Last-Event-ID must be the number of an event").WithHint("leave it out to replay from the start")
+	}
+	return int(id), nil
+}
