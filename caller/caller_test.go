@@ -123,7 +123,7 @@ func TestRefusalsMatchTheirCodes(t *testing.T) {
 		{"UNAUTHORIZED", 401, caller.Config{AccessKey: "another-key-0123456789"}, caller.Request{}, 2},
 		{"CONVERSATION_FORBIDDEN", 403, caller.Config{}, caller.Request{NewConversation: true}, 2},
 		{"CONVERSATION_NOT_FOUND", 404, caller.Config{CallerID: "ann"}, caller.Request{ConversationID: "conv_a"}, 2},
-		{"EXECUTION_FAILED", 500, caller.Config{ExpectAgent: "echo"}, caller.Request{}, 2},
+		{"EXECUTION_FAILED", 500, caller.Config{ExpectAgent: "echo"}, caller.Request{}, 3},
 		{"AGENT_MISMATCH", 409, caller.Config{ExpectAgent: "other"}, caller.Request{}, 1},
 		{"REQUEST_TOO_LARGE", 413, caller.Config{}, caller.Request{Input: make([]byte, 1000)}, 1},
 		{"INVALID_REQUEST", 400, caller.Config{}, caller.Request{NewConversation: true, ConversationID: "conv_a"}, 1},
@@ -148,8 +148,8 @@ func TestTheCardIsFetchedOnceAndWithoutSecrets(t *testing.T) {
 	for _, r := range p.seen() {
 		got = append(got, r.Method+"|"+r.Header.Get("Authorization")+"|"+r.Header.Get("X-Relay-Caller-Id"))
 	}
-	post := "POST|Bearer " + testkit.Key + "|ann"
-	if want := []string{"GET||", post, post}; !slices.Equal(got, want) {
+	post, poll := "POST|Bearer "+testkit.Key+"|ann", "GET|Bearer "+testkit.Key+"|ann"
+	if want := []string{"GET||", post, poll, post, poll}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -212,7 +212,10 @@ func TestBadReplies(t *testing.T) {
 		{"a later version's code", "POST", answer(418, `{"error":{"code":"NEW","hint":"h","retryable":true}}`), "NEW", 418, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			_, err := connect(t, "cat", caller.Config{}, overrides{c.method: c.handler}).Ask(t.Context(), caller.Request{})
+			// With a card that lists no features, a lost request is not sent again.
+			instead := overrides{"GET": answer(200, `{"name":"a","limits":{"execution_timeout_seconds":1}}`)}
+			instead[c.method] = c.handler
+			_, err := connect(t, "cat", caller.Config{}, instead).Ask(t.Context(), caller.Request{})
 			if got := failure(t, err, c.code, c.status); got.Retryable != c.retryable || got.Hint == "" {
 				t.Errorf("got %#v", got)
 			}

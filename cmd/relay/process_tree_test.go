@@ -4,6 +4,7 @@ package main_test
 
 import (
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -72,10 +73,12 @@ func TestEveryWayOfStoppingARunEndsItsWholeTree(t *testing.T) {
 		testkit.Gone(t, pids...)
 		wantFreeSlot(t, r)
 	})
-	t.Run("caller killed", func(t *testing.T) {
+	t.Run("caller of invoke disconnected", func(t *testing.T) {
 		t.Parallel()
-		r, _, caller, pids := start(t)
-		caller.Signal(t, os.Kill)
+		r, dir := testkit.ServeScript(t, tree(t), "--max-concurrency", "1", "--stop-grace", "100ms")
+		curl := testkit.Start(t, exec.Command(testkit.Need(t, "curl"), "-H", "Authorization: Bearer "+testkit.Key, "-d", `{"input":""}`, r.URL+"/v1/invoke"))
+		pids := dir.Pids(t, treeSize)
+		curl.Signal(t, os.Kill)
 		testkit.Gone(t, pids...)
 		wantFreeSlot(t, r)
 	})
@@ -89,7 +92,7 @@ func TestEveryWayOfStoppingARunEndsItsWholeTree(t *testing.T) {
 	})
 	t.Run("shutdown after the caller left", func(t *testing.T) {
 		t.Parallel()
-		r, _, caller, pids := start(t)
+		r, _, caller, pids := start(t, "--drain-timeout", "50ms")
 		caller.Signal(t, os.Kill)
 		r.Signal(t, syscall.SIGTERM)
 		wantCleanExit(t, r)
@@ -104,7 +107,7 @@ func TestStoppingOneRunSparesAnother(t *testing.T) {
 	dir.Pids(t, 1)
 	doomed := testkit.Start(t, r.Caller(t, "ask", "doomed"))
 	pids := dir.Pids(t, 2)
-	doomed.Signal(t, os.Kill)
+	doomed.Signal(t, os.Interrupt)
 	testkit.Gone(t, pids[1])
 	dir.Release(t)
 	wantOutput(t, spared.Wait(t), "spared\n")
