@@ -95,10 +95,10 @@ func (c *Client) fetchCard(ctx context.Context, exchange func(context.Context, c
 	return card, nil
 }
 
-// need returns the card if it lists a feature, which lets a relay do what.
-func (c *Client) need(ctx context.Context, feature, what string) (Card, error) {
+// needRuns returns the card, unless the server keeps no runs and so cannot do what.
+func (c *Client) needRuns(ctx context.Context, what string) (Card, error) {
 	card, err := c.Card(ctx)
-	if err == nil && !card.Has(feature) {
+	if err == nil && !card.Has(wire.FeatureRuns) {
 		err = unsupported(card, what)
 	}
 	return card, err

@@ -39,7 +39,7 @@ type Waiting struct {
 // Wait returns a run once it has finished, well or badly, riding out dropped
 // connections. Of run, it needs only RunID.
 func (c *Client) Wait(ctx context.Context, run Run, how Waiting) (Run, error) {
-	card, err := c.need(ctx, wire.FeatureRuns, "keep runs")
+	card, err := c.needRuns(ctx, "keep runs")
 	if err != nil {
 		return run, err
 	}
@@ -140,7 +140,7 @@ func (c *Client) Cancel(ctx context.Context, runID string) (Run, error) {
 }
 
 func (c *Client) cancel(ctx context.Context, runID string, wait time.Duration) (run Run, err error) {
-	card, err := c.need(ctx, wire.FeatureRuns, "cancel runs")
+	card, err := c.needRuns(ctx, "cancel runs")
 	if err != nil {
 		return run, err
 	}
@@ -151,7 +151,7 @@ func (c *Client) cancel(ctx context.Context, runID string, wait time.Duration) (
 
 // Runs lists this caller's runs, newest first and without their results.
 func (c *Client) Runs(ctx context.Context) ([]Run, error) {
-	if _, err := c.need(ctx, wire.FeatureRuns, "list runs"); err != nil {
+	if _, err := c.needRuns(ctx, "list runs"); err != nil {
 		return nil, err
 	}
 	var list wire.RunList

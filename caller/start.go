@@ -16,7 +16,7 @@ import (
 // Start starts a run and returns at once. However often the connection drops,
 // the request runs at most once.
 func (c *Client) Start(ctx context.Context, request Request) (Run, error) {
-	card, err := c.need(ctx, wire.FeatureRuns, "keep runs")
+	card, err := c.needRuns(ctx, "keep runs")
 	if err != nil {
 		return Run{}, err
 	}

@@ -9,14 +9,14 @@ import (
 	"relay/internal/testkit"
 )
 
-// notIsolated says why this process may not run an agent, or is nil.
-var notIsolated = errors.New("TestMain did not call agentlab.Main")
+// errNotIsolated says why this process may not run an agent, or is nil.
+var errNotIsolated = errors.New("TestMain did not call agentlab.Main")
 
 // Main stands in for testkit.Main. It runs the package's tests in a network
 // namespace of their own, so all that they start shares one private loopback.
 func Main(m *testing.M) {
-	if notIsolated = isolate(); notIsolated == nil {
-		notIsolated = onlyLoopback()
+	if errNotIsolated = isolate(); errNotIsolated == nil {
+		errNotIsolated = onlyLoopback()
 	}
 	testkit.Main(m)
 }

@@ -27,8 +27,8 @@ type Lab struct {
 
 func newLab(t testing.TB, program string) *Lab {
 	t.Helper()
-	if notIsolated != nil {
-		testkit.Lacking(t, "agents run only without a network: "+notIsolated.Error())
+	if errNotIsolated != nil {
+		testkit.Lacking(t, "agents run only without a network: "+errNotIsolated.Error())
 	}
 	// A developer's own copy is another version, and may be a wrapper that logs in.
 	if path := testkit.Need(t, program); !strings.Contains(path, filepath.Join(".ci", "tools", "node_modules")) {
