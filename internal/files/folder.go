@@ -136,6 +136,7 @@ func (f *Folder) keep(source, name string, number int) (wire.File, error) {
 		return wire.File{}, err
 	}
 	defer file.Close()
+	_ = file.Chmod(0o600)
 	if f.area.Durable {
 		_ = file.Sync() // some systems cannot sync a file that is open only for reading
 	}
