@@ -14,7 +14,7 @@ import (
 //go:embed page/index.html
 var pageHTML string
 
-//go:embed page/*.css page/*.js
+//go:embed page/*.css page/*.js page/marked.LICENSE
 var pageAssets embed.FS
 
 // pagePolicy lets the page load its own files and call its own relay, and

@@ -1,14 +1,11 @@
-// The relay's HTTP interface.
+// Requests to the relay, and their failures.
+
+import { base, session } from "./session.js";
 
 /**
  * @typedef {object} Card
- * @property {{execution_timeout_seconds: number, max_request_bytes: number, max_output_bytes: number}} limits
- *
- * @typedef {object} Reply
- * @property {string} result
- * @property {string} [result_base64]
- * @property {string} [conversation_id]
- * @property {boolean} [history_truncated]
+ * @property {string[]} features
+ * @property {{execution_timeout_seconds: number, max_request_bytes: number, max_output_bytes: number, max_file_bytes?: number}} limits
  *
  * @typedef {object} Failure
  * @property {string} code
@@ -17,17 +14,26 @@
  * @property {string} [run_id]
  * @property {string} [output]
  * @property {string} [stderr]
- *
- * @typedef {{reply: Reply} | {failure: Failure}} Outcome
  */
 
-/** The relay's address with any path prefix, and none of the secrets that a link may carry. */
-export const base = new URL(".", location.origin + location.pathname).href;
+/** A failure on its way to the person. */
+export class Refusal extends Error {
+  /** @param {Failure} failure */
+  constructor(failure) {
+    super(failure.message);
+    this.failure = failure;
+  }
+}
 
-// Not crypto.randomUUID, which a page on plain HTTP lacks.
-const callerID = Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) =>
-  byte.toString(16).padStart(2, "0"),
-).join("");
+/**
+ * Whatever is not a Refusal is the browser's way of saying that the network failed.
+ * @param {unknown} thrown
+ * @returns {Failure}
+ */
+export function failureOf(thrown) {
+  if (thrown instanceof Refusal) return thrown.failure;
+  return { code: "CONNECTION_ERROR", message: "the connection to the relay failed", hint: "check your network and that the relay is still running" };
+}
 
 /** @returns {Promise<Card | undefined>} undefined if the card cannot be had */
 export async function fetchCard() {
@@ -40,62 +46,25 @@ export async function fetchCard() {
 }
 
 /**
- * Runs one turn. It never rejects: whatever goes wrong is a Failure.
- * @param {string} key
- * @param {string} input
- * @param {string | undefined} conversationID undefined starts a conversation
- * @returns {Promise<Outcome>}
+ * Returns a successful response, and throws otherwise.
+ * @param {string} path
+ * @param {RequestInit & {headers?: Record<string, string>}} [options]
  */
-export async function invoke(key, input, conversationID) {
-  const conversation = conversationID ? { conversation_id: conversationID } : { new_conversation: true };
-  try {
-    const response = await fetch(base + "v1/invoke", {
-      method: "POST",
-      headers: {
-        "Authorization": "Bearer " + headerBytes(key),
-        "Content-Type": "application/json",
-        "X-Relay-Caller-Id": callerID,
-      },
-      body: JSON.stringify({ input, ...conversation }),
-      redirect: "error",
-    });
-    return interpret(response, await response.text());
-  } catch {
-    return {
-      failure: {
-        code: "CONNECTION_ERROR",
-        message: "the connection to the relay failed",
-        hint: "check your network and that the relay is still running",
-      },
-    };
-  }
+export async function call(path, options = {}) {
+  const headers = { "Authorization": "Bearer " + headerBytes(session.key), "X-Relay-Caller-Id": session.callerID, ...options.headers };
+  const response = await fetch(base + path, { ...options, headers, redirect: "error" });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => undefined);
+  throw typeof body?.error?.message === "string" ? new Refusal(body.error) : notARelay(response);
 }
 
-/**
- * @param {Response} response
- * @param {string} text
- * @returns {Outcome}
- */
-function interpret(response, text) {
-  const body = parse(text);
-  if (response.ok && typeof body?.result === "string") return { reply: body };
-  if (typeof body?.error?.message === "string") return { failure: body.error };
-  return {
-    failure: {
-      code: response.ok ? "INVALID_RESPONSE" : "HTTP_ERROR",
-      message: `the reply (HTTP ${response.status}) did not come from a relay`,
-      hint: "a proxy in front of the relay may have answered in its place",
-    },
-  };
-}
-
-/** @param {string} text */
-function parse(text) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+/** @param {Response} response */
+export function notARelay(response) {
+  return new Refusal({
+    code: response.ok ? "INVALID_RESPONSE" : "HTTP_ERROR",
+    message: `the reply (HTTP ${response.status}) did not come from a relay`,
+    hint: "a proxy in front of the relay may have answered in its place",
+  });
 }
 
 /**

@@ -3,13 +3,16 @@
 /**
  * @param {HTMLButtonElement} button its first child is its visible label
  * @param {HTMLElement} source
+ * @param {() => void} [reveal] shows a hidden source, if the person has to copy it by hand
  */
-export function copyOnClick(button, source) {
+export function copyOnClick(button, source, reveal) {
   const label = /** @type {Text} */ (button.firstChild);
   const resting = label.data;
   let timer = 0;
   button.addEventListener("click", () => {
-    label.data = copy(source) ? "Copied" : "Selected";
+    const copied = copy(source);
+    if (!copied) reveal?.();
+    label.data = copied ? "Copied" : "Selected";
     clearTimeout(timer);
     timer = setTimeout(() => (label.data = resting), 2000);
   });

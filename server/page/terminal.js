@@ -1,8 +1,8 @@
 // The commands that call this relay from a shell.
 
-import { base } from "./api.js";
 import { copyOnClick } from "./copy.js";
 import { find } from "./dom.js";
+import { base } from "./session.js";
 
 const example = "your request";
 

@@ -1,32 +1,20 @@
-// Draws the turns of a conversation. Whatever a command wrote is set as text.
+// The turns of a conversation, and a turn while it runs.
 
-import { copyOnClick } from "./copy.js";
 import { find, instantiate, setText } from "./dom.js";
-import { duration, sentence } from "./format.js";
-
-/** @typedef {import("./api.js").Reply} Reply */
-/** @typedef {import("./api.js").Failure} Failure */
-/** @typedef {import("./api.js").Outcome} Outcome */
+import { duration } from "./format.js";
+import { answerView, decodeBase64, failureView } from "./outcome.js";
 
 const turns = find(document, "#turns", HTMLElement);
 
-/**
- * The relay's own hints for these errors name headers and JSON fields.
- * @type {Record<string, string | undefined>}
- */
-const pageHints = {
-  UNAUTHORIZED: "check the access key with whoever runs this relay",
-  CONVERSATION_NOT_FOUND: "choose “New conversation”, then send your request again",
-  EXECUTION_FAILED: "whoever runs this relay can find more in its log, under the run ID below",
-  RATE_LIMITED: "wait a little, then send your request again",
-};
+// Only the end is drawn while it grows; the answer has all of it.
+const maxLiveOutput = 50_000;
 
 /**
  * Adds a turn that is waiting for its outcome.
  * @param {string} request
- * @returns {(outcome: Outcome) => void} ends the turn
+ * @param {() => void} cancel
  */
-export function beginTurn(request) {
+export function beginTurn(request, cancel) {
   // A failed turn is no part of the conversation, so the next try replaces it.
   turns.querySelector(".failure")?.closest(".turn")?.remove();
 
@@ -34,66 +22,50 @@ export function beginTurn(request) {
   setText(turn, ".request", request);
   turns.append(turn);
   turn.scrollIntoView({ block: "nearest" });
+  const live = find(turn, ".live", HTMLElement);
+  let state = "Sending";
+  let output = "";
 
   const started = performance.now();
-  const clock = setInterval(() => {
-    setText(turn, ".elapsed", duration(Math.round((performance.now() - started) / 1000)));
-  }, 1000);
-
-  return (outcome) => {
+  const clock = setInterval(() => setText(turn, ".elapsed", duration(Math.round((performance.now() - started) / 1000))), 1000);
+  const setState = (/** @type {string} */ text) => setText(turn, ".state", (state = text));
+  find(turn, ".cancel", HTMLButtonElement).addEventListener("click", () => {
+    setState("Cancelling");
+    cancel();
+  });
+  const finish = (/** @type {HTMLElement} */ view) => {
     clearInterval(clock);
-    const view = "reply" in outcome ? answerView(outcome.reply) : failureView(outcome.failure);
-    find(turn, ".working", HTMLElement).replaceWith(view);
+    find(turn, ".pending", HTMLElement).replaceWith(view);
     // A long answer is read from its top; a short one leaves the composer in view.
     turn.scrollIntoView({ block: "start" });
   };
+
+  return {
+    /** @param {import("./runs.js").RunEvent} event */
+    showEvent(event) {
+      if (event.type === "status") setState(describe(event));
+      if (event.type === "progress") setText(turn, ".progress", event.text ?? "");
+      if (event.type !== "output") return;
+      const following = live.scrollHeight - live.scrollTop - live.clientHeight < 40;
+      output = (output + (event.text ?? new TextDecoder().decode(decodeBase64(event.base64 ?? "")))).slice(-maxLiveOutput);
+      live.textContent = output;
+      if (following) live.scrollTop = live.scrollHeight;
+    },
+    /** @param {boolean} connected */
+    showConnection: (connected) => setText(turn, ".state", connected ? state : "Reconnecting; the run goes on"),
+    /** @param {import("./runs.js").Run} run */
+    end: (run) => finish(run.error ? failureView(run.error) : answerView(run)),
+    /** @param {import("./api.js").Failure} failure */
+    fail: (failure) => finish(failureView(failure)),
+  };
+}
+
+/** @param {import("./runs.js").Run} run */
+function describe({ status, position }) {
+  return status === "queued" ? `Queued, position ${position}` : "Working";
 }
 
 export function clearTurns() {
   for (const link of turns.querySelectorAll("a")) URL.revokeObjectURL(link.href);
   turns.replaceChildren();
-}
-
-/** @param {Reply} reply */
-function answerView(reply) {
-  const view = instantiate("#answer-template");
-  setText(view, ".answer", reply.result);
-  copyOnClick(find(view, "button", HTMLButtonElement), find(view, ".answer", HTMLElement));
-  if (reply.result_base64) {
-    const bytes = Uint8Array.from(atob(reply.result_base64), (char) => char.charCodeAt(0));
-    const blob = new Blob([bytes], { type: "application/octet-stream" });
-    find(view, ".binary a", HTMLAnchorElement).href = URL.createObjectURL(blob);
-  }
-  prune(view, {
-    "button": reply.result,
-    ".empty": !reply.result,
-    ".binary": reply.result_base64,
-    ".truncated": reply.history_truncated,
-  });
-  return view;
-}
-
-/** @param {Failure} failure */
-function failureView(failure) {
-  const view = instantiate("#failure-template");
-  const { code, message, output = "", stderr = "", run_id: runID } = failure;
-  const hint = pageHints[code] ?? failure.hint ?? "";
-  setText(view, ".message", sentence(message));
-  setText(view, ".hint", sentence(hint));
-  setText(view, ".output pre", output);
-  setText(view, ".stderr pre", stderr);
-  setText(view, ".facts", [code, runID].filter(Boolean).join(" · "));
-  prune(view, { ".hint": hint, ".output": output, ".stderr": stderr });
-  return view;
-}
-
-/**
- * Removes each part of a view whose value is falsy.
- * @param {HTMLElement} view
- * @param {Record<string, unknown>} parts by selector
- */
-function prune(view, parts) {
-  for (const [selector, wanted] of Object.entries(parts)) {
-    if (!wanted) find(view, selector, HTMLElement).remove();
-  }
 }

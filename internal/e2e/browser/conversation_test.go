@@ -28,7 +28,7 @@ func TestConversationOnPlainHTTP(t *testing.T) {
 	contains(t, page.Text("#limits"), "1 min 30 s", "2 KiB", "1 MiB")
 
 	equal(t, "first answer", page.Ask("one"), "one")
-	equal(t, "text left in the composer", value(page, "#prompt"), "")
+	equal(t, "text left in the composer", typed(page), "")
 	contains(t, page.Ask("two"), "User: one", "Assistant: one", "User: two")
 	equal(t, "turns", count(page, ".turn"), 2)
 	equal(t, "notes", count(page, ".note"), 0)
@@ -38,13 +38,14 @@ func TestConversationOnPlainHTTP(t *testing.T) {
 	equal(t, "answer after starting again", page.Ask("three"), "three")
 
 	page.Do(chromedp.Reload())
-	equal(t, "answer with the remembered key", page.Ask("four"), "four")
+	page.Settle()
+	contains(t, page.Ask("four"), "User: three\n\nAssistant: three\n\nUser: four")
 	equal(t, "lasting storage", browser.Eval[int](page, `localStorage.length + document.cookie.length`), 0)
 	if strings.Contains(browser.Eval[string](page, `location.href + document.documentElement.outerHTML`), testkit.Key) {
 		t.Error("the key is in the address or the markup")
 	}
 
-	contains(t, page.Requests(), "/v1/invoke")
+	contains(t, page.Requests(), "/v1/runs")
 	for request := range strings.Lines(page.Requests()) {
 		ours := strings.HasPrefix(request, onLAN(relay.URL)+"/") || strings.HasPrefix(request, "data:")
 		if !ours || strings.Contains(request, "favicon") || strings.Contains(request, testkit.Key) {
@@ -88,7 +89,7 @@ func TestOneRequestAtATime(t *testing.T) {
 	}
 	page.Settle()
 	equal(t, "answer", page.Text(".answer"), "once")
-	equal(t, "requests", strings.Count(page.Requests(), "/v1/invoke"), 1)
+	equal(t, "requests", strings.Count(page.Requests(), "/events"), 1)
 }
 
 func TestMarkupStaysText(t *testing.T) {

@@ -15,7 +15,7 @@ func TestWrongKey(t *testing.T) {
 	page.Fill("#key", "not-the-key-0123456789")
 	page.Send("hello")
 	contains(t, page.Text(".failure"), "UNAUTHORIZED", "Check the access key")
-	equal(t, "kept text", value(page, "#prompt"), "hello")
+	equal(t, "kept text", typed(page), "hello")
 	equal(t, "focus", focused(page), "key")
 	equal(t, "stored keys", browser.Eval[int](page, `sessionStorage.length`), 0)
 
@@ -30,7 +30,7 @@ func TestFailedCommand(t *testing.T) {
 	page.Send("fail")
 	contains(t, page.Text(".failure"), "EXECUTION_FAILED", "status 7", "run_", "half done")
 	equal(t, "blocks of stderr", count(page, ".stderr"), 0)
-	equal(t, "kept text", value(page, "#prompt"), "fail")
+	equal(t, "kept text", typed(page), "fail")
 	contains(t, page.Ask("two"), "User: one", "User: two")
 }
 
@@ -65,7 +65,7 @@ func TestRelayStopsAndComesBack(t *testing.T) {
 func TestProxyAnswersInstead(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.Handle("/", proxyTo(t, testkit.Serve(t, "--", "cat")))
-	for _, path := range []string{"/v1/invoke", "/.well-known/agent-card.json"} {
+	for _, path := range []string{"/v1/runs", "/.well-known/agent-card.json"} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "<h1>Bad Gateway</h1>", http.StatusBadGateway)
 		})

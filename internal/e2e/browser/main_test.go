@@ -46,8 +46,8 @@ func listen(t *testing.T, handler http.Handler) string {
 	return server.URL
 }
 
-func value(page *browser.Page, selector string) string {
-	return browser.Eval[string](page, fmt.Sprintf(`document.querySelector(%q).value`, selector))
+func typed(page *browser.Page) string {
+	return browser.Eval[string](page, `document.querySelector("#prompt").value`)
 }
 
 func count(page *browser.Page, selector string) int {

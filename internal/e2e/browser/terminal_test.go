@@ -48,12 +48,12 @@ func TestCopyWithoutClipboardAPI(t *testing.T) {
 	page.Ask("  indented\n\n\ttext")
 	page.Click("#terminal summary")
 
-	for button, source := range map[string]string{".reply button": ".answer", "#copy-ask": "#ask-line", "#copy-curl": "#curl-line"} {
+	for button, source := range map[string]string{".reply .copy": ".answer", "#copy-ask": "#ask-line", "#copy-curl": "#curl-line"} {
 		page.Click(button)
 		page.Fill("#prompt", "")
 		browser.Call(page, input.DispatchKeyEvent, input.DispatchKeyEventParams{
 			Type: input.DispatchKeyEventTypeKeyDown, Commands: []string{"paste"},
 		})
-		equal(t, "pasted from "+source, value(page, "#prompt"), page.Text(source))
+		equal(t, "pasted from "+source, typed(page), page.Text(source))
 	}
 }
