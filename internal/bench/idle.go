@@ -41,19 +41,22 @@ func idle(ctx context.Context, b *bench) error {
 
 // resident returns a process's resident set in bytes.
 func resident(ctx context.Context, pid int) (int, error) {
-	var kibibytes string
-	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)); err == nil {
-		_, kibibytes, _ = strings.Cut(string(status), "VmRSS:")
-	} else {
-		out, err := exec.CommandContext(ctx, "ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
-		if err != nil {
-			return 0, fmt.Errorf("neither /proc nor ps tells resident memory: %w", err)
-		}
-		kibibytes = string(out)
+	if size := statusBytes(pid, "VmRSS:"); size > 0 {
+		return size, nil
 	}
-	var size int
-	if _, err := fmt.Sscan(kibibytes, &size); err != nil {
-		return 0, fmt.Errorf("reading resident memory: %w", err)
+	out, err := exec.CommandContext(ctx, "ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
+	if err != nil {
+		return 0, fmt.Errorf("neither /proc nor ps tells resident memory: %w", err)
 	}
-	return size * 1024, nil
+	kibibytes, err := strconv.Atoi(strings.TrimSpace(string(out)))
+	return kibibytes * 1024, err
+}
+
+// statusBytes reads a size from Linux's account of a live process, or returns 0.
+func statusBytes(pid int, field string) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), field)
+	var kibibytes int
+	_, _ = fmt.Sscan(rest, &kibibytes)
+	return kibibytes * 1024
 }

@@ -31,6 +31,9 @@ func scenarios() []scenario {
 	return []scenario{
 		{"overhead", "cat with 100 bytes, through relay and through bare os/exec", overhead},
 		{"idle", "resident memory of relay serve -- cat", idle},
+		{"stream", "delay from a command's write to its watcher", stream},
+		{"files", "peak memory that a 200 MB file each way adds", files},
+		{"against", "the plain call, with this build and another", against},
 	}
 }
 

@@ -10,8 +10,6 @@ import (
 
 // overhead compares a call through relay with starting the command directly.
 func overhead(ctx context.Context, b *bench) error {
-	const warmUp, rounds = 100, 2000
-
 	// Looked up once, or the bare loop would be charged for searching PATH.
 	cat, err := exec.LookPath("cat")
 	if err != nil {
@@ -30,7 +28,12 @@ func overhead(ctx context.Context, b *bench) error {
 		output, err := cmd.Output()
 		return string(output), err
 	}
-	ways := [2]call{bare, r.invoke}
+	return compare(ctx, 2000, [2]string{"bare os/exec", "through relay"}, [2]call{bare, r.invoke})
+}
+
+// compare times two ways of making the same call, interleaved.
+func compare(ctx context.Context, rounds int, labels [2]string, ways [2]call) error {
+	const warmUp = 100
 	var took [2][]time.Duration
 	for round := range warmUp + rounds {
 		// Taking turns to go first spreads drift and leftover work evenly.
@@ -45,7 +48,7 @@ func overhead(ctx context.Context, b *bench) error {
 		}
 	}
 
-	for way, label := range [2]string{"bare os/exec", "through relay"} {
+	for way, label := range labels {
 		report(label, "median %.3f ms, p95 %.3f ms, %d calls", percentile(took[way], 50), percentile(took[way], 95), rounds)
 	}
 	report("ratio of medians", "%.2f", percentile(took[1], 50)/percentile(took[0], 50))

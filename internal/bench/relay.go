@@ -72,6 +72,13 @@ func (r *relay) stop() {
 	_ = r.cmd.Wait()
 }
 
+// ask prepares relay ask, from the same binary.
+func (r *relay) ask(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, r.cmd.Path, append([]string{"ask", "--target", r.url, "--caller-id", "bench"}, args...)...)
+	cmd.Env = r.cmd.Env
+	return cmd
+}
+
 // invoke makes one call and returns its result.
 func (r *relay) invoke(ctx context.Context, input string) (string, error) {
 	body, err := json.Marshal(map[string]string{"input": input})
