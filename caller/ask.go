@@ -18,6 +18,8 @@ type Request struct {
 	// NewConversation starts a conversation; ConversationID continues one.
 	NewConversation bool
 	ConversationID  string
+	// Fork starts a conversation from the history of the one with this ID.
+	Fork string
 	// Files are the paths of files to attach.
 	Files []string
 	// OnUpload, if set, is told how much of the files has been sent.
@@ -75,12 +77,15 @@ func (c *Client) invoke(ctx context.Context, request Request, card Card) (*Reply
 
 // post prepares a request, refusing what the relay would refuse or ignore.
 func (c *Client) post(ctx context.Context, path string, request Request, card Card) (call, error) {
-	asked := wire.Request{Input: request.Input, NewConversation: request.NewConversation, ConversationID: request.ConversationID}
+	asked := wire.Request{Input: request.Input, NewConversation: request.NewConversation, ConversationID: request.ConversationID, ForkID: request.Fork}
 	if err := asked.Check(); err != nil {
 		return call{}, err
 	}
 	if !card.Has(wire.FeatureBytes) && !utf8.Valid(request.Input) {
 		return call{}, unsupported(card, "take input that is not UTF-8")
+	}
+	if !card.Has(wire.FeatureFork) && request.Fork != "" {
+		return call{}, unsupported(card, "fork conversations")
 	}
 	body := asked.Encode()
 	if limit := card.Limits.MaxRequestBytes; limit > 0 && int64(len(body)) > limit {

@@ -28,8 +28,10 @@ type (
 // Config says which relay to call, and as whom.
 type Config struct {
 	// Target is the relay's URL, with its path prefix if it has one.
-	Target    string
-	AccessKey string
+	Target string
+	// Capability picks one of several at Target.
+	Capability string
+	AccessKey  string
 	// CallerID owns this caller's conversations. Make it random and keep it.
 	CallerID string
 	// ExpectAgent, if set, must be the card's name before the key is sent.
@@ -46,7 +48,7 @@ type Client struct {
 
 // New checks config. It sends nothing.
 func New(config Config) (*Client, error) {
-	base, err := parseTarget(config.Target)
+	c, err := newKeyless(config)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +61,29 @@ func New(config Config) (*Client, error) {
 	if strings.ContainsFunc(config.CallerID, unicode.IsControl) {
 		return nil, wire.LocalError.Errorf("the caller ID has a control character").WithHint("use one line of at most %d characters", wire.MaxCallerID)
 	}
+	return c, nil
+}
+
+func newKeyless(config Config) (*Client, error) {
+	base, err := wire.ParseTarget(config.Target)
+	if err != nil {
+		return nil, err
+	}
+	if config.Capability != "" {
+		base = withCapability(base, config.Capability)
+	}
 	return &Client{config: config, base: base, transport: newTransport()}, nil
+}
+
+// Describe returns the card at config's target, and needs no key. If the relay
+// has several capabilities, the card's Choices lists them.
+func Describe(ctx context.Context, config Config) (Card, error) {
+	c, err := newKeyless(config)
+	if err != nil {
+		return Card{}, err
+	}
+	defer c.Close()
+	return c.readCard(ctx, c.insist)
 }
 
 // Close closes idle connections.
@@ -79,20 +103,30 @@ func (c *Client) Card(ctx context.Context) (Card, error) {
 }
 
 func (c *Client) fetchCard(ctx context.Context, exchange func(context.Context, call, any) error) (Card, error) {
+	card, err := c.readCard(ctx, exchange)
+	switch {
+	case err != nil:
+		return Card{}, err
+	case len(card.Choices) > 0:
+		return Card{}, wire.ChooseOne(card.Choices)
+	case c.config.ExpectAgent != "" && card.Name != c.config.ExpectAgent:
+		return Card{}, wire.AgentMismatch.Errorf("expected the agent %q, but %s is %q", c.config.ExpectAgent, c.base, card.Name)
+	}
+	c.card.Store(&card)
+	return card, nil
+}
+
+func (c *Client) readCard(ctx context.Context, exchange func(context.Context, call, any) error) (Card, error) {
 	var card Card
 	err := exchange(ctx, call{method: http.MethodGet, path: wire.CardPath, maxReply: maxCardBytes, silence: cardTimeout}, &card)
 	switch {
 	case errors.Is(err, wire.InvalidResponse), err == nil && (card.Name == "" || card.Limits.ExecutionTimeoutSeconds <= 0):
 		return Card{}, wire.InvalidAgentCard.Errorf("%s did not answer with a relay's agent card", c.base)
 	case errors.Is(err, wire.NotFound):
-		return Card{}, wire.AsError(err, wire.NotFound).WithHint("--target is the address that relay serve printed, without a route such as /v1/invoke")
-	case err != nil:
-		return Card{}, err
-	case c.config.ExpectAgent != "" && card.Name != c.config.ExpectAgent:
-		return Card{}, wire.AgentMismatch.Errorf("expected the agent %q, but %s is %q", c.config.ExpectAgent, c.base, card.Name)
+		return Card{}, wire.AsError(err, wire.NotFound).
+			WithHint("--target is the address that relay serve printed, without a route such as /v1/invoke; relay list shows its capabilities")
 	}
-	c.card.Store(&card)
-	return card, nil
+	return card, err
 }
 
 // needRuns returns the card, unless the server keeps no runs and so cannot do what.

@@ -131,6 +131,12 @@ func (c *Client) Download(ctx context.Context, runID string, file File, w io.Wri
 	return nil
 }
 
+// Skip tells the relay that an output file is not needed, by taking only its
+// last byte. A relay keeps room for a run until all its files have been taken.
+func (c *Client) Skip(ctx context.Context, runID string, file File) error {
+	return c.downloadRest(ctx, runID, file, &downloadWriter{to: io.Discard, written: max(0, file.Size-1)})
+}
+
 func (c *Client) downloadRest(ctx context.Context, runID string, file File, to *downloadWriter) error {
 	get := call{method: http.MethodGet, path: runPath(runID) + "/files/" + url.PathEscape(file.Name), keyed: true}
 	if to.written > 0 {

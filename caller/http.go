@@ -10,10 +10,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"time"
 
+	"relay/internal/redact"
 	"relay/internal/wire"
 )
 
@@ -134,8 +136,11 @@ func (c *Client) newRequest(ctx context.Context, call call, address string) (*ht
 func (c *Client) refusal(response *http.Response) *Error {
 	defer response.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
+	if key := c.config.AccessKey; key != "" {
+		body = bytes.ReplaceAll(body, []byte(key), []byte(redact.Mask))
+	}
 	var reply wire.ErrorBody
-	err := wire.Unmarshal(bytes.ReplaceAll(body, []byte(c.config.AccessKey), []byte("[redacted]")), &reply)
+	err := wire.Unmarshal(body, &reply)
 	failure := reply.Error
 	if err != nil || failure == nil || failure.Code == "" {
 		failure = wire.HTTPError.Errorf("%s answered with HTTP status %d", c.base, response.StatusCode)
@@ -162,6 +167,9 @@ func (c *Client) connectionFailure(ctx context.Context, call call, err error) er
 	if neverSent || !call.keyed {
 		lost.failure = wire.ConnectionError.Errorf("cannot reach %s: %v", c.base, err)
 		lost.failure.Retryable = true
+		if os.Getenv(wire.CodexNoNetworkVariable) == "1" {
+			lost.failure.Hint, lost.failure.Retryable = wire.CodexNoNetworkHint, false
+		}
 	} else {
 		lost.failure = wire.ConnectionError.Errorf("lost the connection to %s: %v", c.base, err).
 			WithHint("the command may have run; ask again only if running it twice is harmless")

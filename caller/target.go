@@ -2,24 +2,16 @@ package caller
 
 import (
 	"net/url"
-	"strconv"
 	"strings"
 
 	"relay/internal/wire"
 )
 
-// parseTarget never repeats target in an error, as it may hold a secret.
-func parseTarget(target string) (*url.URL, error) {
-	base, err := url.Parse(strings.TrimSpace(target))
-	switch {
-	case err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "":
-		return nil, wire.InvalidTarget.Errorf("the target is not a URL that starts with http:// or https://")
-	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
-		return nil, wire.InvalidTarget.Errorf("the target must not have a user name, a query or a fragment")
+// withCapability leaves a target that already names the capability as it is.
+func withCapability(base *url.URL, name string) *url.URL {
+	suffix, named := wire.CapabilityPrefix+name, *base
+	if !strings.HasSuffix(base.Path, suffix) {
+		named.Path, named.RawPath = base.Path+suffix, base.EscapedPath()+wire.CapabilityPrefix+url.PathEscape(name)
 	}
-	if port, err := strconv.ParseUint(base.Port(), 10, 16); base.Port() != "" && (err != nil || port == 0) {
-		return nil, wire.InvalidTarget.Errorf("the target's port must be from 1 to 65535")
-	}
-	base.Path, base.RawPath, base.ForceQuery = strings.TrimRight(base.Path, "/"), strings.TrimRight(base.RawPath, "/"), false
-	return base, nil
+	return &named
 }

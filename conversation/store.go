@@ -138,6 +138,13 @@ func (c *Claim) History() History {
 	return c.conversation.history
 }
 
+// SetHistory replaces what the conversation remembers.
+func (c *Claim) SetHistory(history History) {
+	c.store.mu.Lock()
+	defer c.store.mu.Unlock()
+	c.conversation.history = history
+}
+
 // Record adds the turn that this claim was for.
 func (c *Claim) Record(turn Turn) {
 	s := c.store

@@ -19,6 +19,8 @@ const (
 // Turn is one request and its answer.
 type Turn struct {
 	User, Assistant string
+	// Thread, if set, tells whatever answered where its own record of the conversation is.
+	Thread string
 }
 
 func (t Turn) size() int { return turnOverhead + len(t.User) + len(t.Assistant) }
@@ -44,6 +46,23 @@ func (h History) Prompt(input []byte) []byte {
 	return append(append(prompt, userLabel...), input...)
 }
 
+// Thread returns that of the last turn.
+func (h History) Thread() string {
+	if len(h.Turns) == 0 {
+		return ""
+	}
+	return h.Turns[len(h.Turns)-1].Thread
+}
+
+// WithoutThread returns the history with only its transcript to go on from.
+func (h History) WithoutThread() History {
+	if h.Thread() != "" {
+		h.Turns = slices.Clone(h.Turns)
+		h.Turns[len(h.Turns)-1].Thread = ""
+	}
+	return h
+}
+
 func (h History) size() int {
 	size := 0
 	for _, turn := range h.Turns {
@@ -58,7 +77,7 @@ func (h History) with(turn Turn, limit int) History {
 	if turn.size() > limit {
 		room := max(0, limit-turnOverhead)
 		user := shorten(turn.User, max(room/2, room-len(turn.Assistant)))
-		turn = Turn{user, shorten(turn.Assistant, room-len(user))}
+		turn.User, turn.Assistant = user, shorten(turn.Assistant, room-len(user))
 		h.Turns, h.Truncated = []Turn{turn}, true
 		return h
 	}
@@ -67,7 +86,7 @@ func (h History) with(turn Turn, limit int) History {
 		h.Truncated = true
 	}
 	// A fresh array lets dropped text be freed, and leaves earlier copies as they were.
-	h.Turns = slices.Concat(h.Turns, []Turn{turn})
+	h.Turns = slices.Concat(h.WithoutThread().Turns, []Turn{turn})
 	return h
 }
 

@@ -2,21 +2,32 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
 	"unicode"
 
-	"relay/internal/files"
-	"relay/internal/wire"
+	"relay/internal/agent"
 )
 
-// Capability is a published command and its limits. Only Command is required;
+// Capability is a published command and its limits. Only Command or Agent is required;
 // zero values are the defaults given in brackets.
 type Capability struct {
 	// Command is the program and its arguments. No shell reads it.
 	Command []string
+	// Agent, in place of Command, is a coding agent: codex, claude, gemini or opencode.
+	Agent string
+	// AllowWrite lets the agent change files in Dir.
+	AllowWrite bool
+	// Model is the agent's model (its own default).
+	Model string
+	// Instructions reach the agent at the start of each thread.
+	Instructions string
+	// AgentArgs are added to the agent's arguments. With any, the card no longer says read-only.
+	AgentArgs []string
+
 	// Name is shown to callers (the program's base name).
 	Name        string
 	Description string
@@ -68,8 +79,8 @@ type Capability struct {
 }
 
 func (c Capability) withDefaults() Capability {
-	if c.Name == "" && len(c.Command) > 0 {
-		c.Name = filepath.Base(c.Command[0])
+	if program := c.argv(); c.Name == "" && len(program) > 0 {
+		c.Name = filepath.Base(program[0])
 	}
 	c.ExecutionTimeout = cmp.Or(c.ExecutionTimeout, 10*time.Minute)
 	c.StopGrace = max(0, cmp.Or(c.StopGrace, 5*time.Second))
@@ -84,7 +95,22 @@ func (c Capability) withDefaults() Capability {
 	return c
 }
 
+func (c Capability) argv() []string {
+	if c.Agent != "" {
+		return []string{c.Agent}
+	}
+	return c.Command
+}
+
 func (c Capability) check() error {
+	switch _, unknown := agent.Lookup(c.Agent); {
+	case c.Agent != "" && len(c.Command) > 0:
+		return errors.New("there is both an agent and a command: keep one, and give an agent more arguments with --agent-arg")
+	case c.Agent != "" && unknown != nil:
+		return unknown
+	case c.Agent == "" && (c.AllowWrite || c.Model != "" || c.Instructions != "" || len(c.AgentArgs) > 0):
+		return errors.New("--allow-write, --model, --instructions and --agent-arg need --agent; a plain command takes its own arguments")
+	}
 	if strings.ContainsFunc(c.Name, unicode.IsControl) {
 		return fmt.Errorf("the name %q must be one line of text", c.Name)
 	}
@@ -94,29 +120,4 @@ func (c Capability) check() error {
 		return fmt.Errorf("a limit of %s is negative: leave it at zero for the default", c.Name)
 	}
 	return nil
-}
-
-func (c Capability) card(durable bool) wire.Card {
-	card := wire.Card{
-		Name: c.Name, Description: c.Description,
-		Transport: wire.Transport, Authentication: "bearer", Sessions: "relay-managed",
-		Limits: wire.Limits{
-			ExecutionTimeoutSeconds: c.ExecutionTimeout.Seconds(),
-			MaxRequestBytes:         int64(c.MaxRequestBytes),
-			MaxOutputBytes:          int64(c.MaxOutputBytes),
-		},
-		Features: []string{wire.FeatureBytes, wire.FeatureRuns, wire.FeatureStream, wire.FeatureIdempotency},
-	}
-	if c.MaxQueue > 0 {
-		card.Features = append(card.Features, wire.FeatureQueue)
-		card.Limits.MaxQueue, card.Limits.QueueTimeoutSeconds = c.MaxQueue, c.QueueTimeout.Seconds()
-	}
-	if c.Files {
-		card.Features = append(card.Features, wire.FeatureFiles)
-		card.Limits.MaxFileBytes, card.Limits.MaxFiles = int64(c.MaxFileBytes), files.MaxFiles
-	}
-	if durable {
-		card.Features = append(card.Features, wire.FeatureDurable)
-	}
-	return card
 }

@@ -1,10 +1,14 @@
 package server
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"relay/conversation"
+	"relay/internal/agent"
 	"relay/internal/files"
 	"relay/internal/process"
 	"relay/internal/run"
@@ -18,6 +22,8 @@ const (
 	// soleSpace is the store's name for the capability of a relay that has
 	// only one, which therefore keeps its state when it is renamed.
 	soleSpace = "default"
+	// namedSpace comes before the name of any other.
+	namedSpace = "c-"
 )
 
 // endpoint is one capability at work.
@@ -32,6 +38,10 @@ type endpoint struct {
 }
 
 func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error) {
+	c = c.withDefaults()
+	if err := c.check(); err != nil {
+		return nil, err
+	}
 	e := &endpoint{
 		Capability: c,
 		area:       &files.Area{MaxBytes: int64(c.MaxFileBytes), Durable: s.store != nil},
@@ -59,26 +69,45 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 		s.config.Log.Warn("running commands will outlive this relay if it is killed", "error", err)
 	}
 	command.Guardian = e.guardian
+	executor, err := c.executor(command)
+	if err != nil {
+		return nil, err
+	}
+	log := s.config.Log
+	if space != soleSpace {
+		log = log.With("capability", c.Name)
+	}
 	e.engine, err = run.New(run.Config{
-		Name: c.Name, Executor: run.Plain{Command: command},
+		Name: c.Name, Executor: executor,
 		Timeout: c.ExecutionTimeout, MaxOutputBytes: c.MaxOutputBytes, ShareStderr: c.ShareStderr,
 		MaxConcurrency: c.MaxConcurrency, MaxQueue: c.MaxQueue, QueueTimeout: c.QueueTimeout, RateLimit: c.RateLimit,
 		RunTTL: c.RunTTL, MaxKeptRuns: c.MaxKeptRuns, MaxKeptBytes: int64(c.MaxKeptBytes),
 		Conversations: conversation.Config{MaxConversations: c.MaxConversations, MaxHistoryBytes: c.MaxHistoryBytes, TTL: c.ConversationTTL},
 		Files:         e.area, TakesFiles: c.Files, Store: s.store, Space: space,
-		Secrets: s.secrets(), Log: s.config.Log,
+		Secrets: s.secrets(), Log: log,
 	})
 	return e, err
 }
 
 func (s *Server) command(c Capability) (process.Command, error) {
-	command, err := process.Find(c.Command, c.Dir)
-	if err != nil {
+	command, err := process.Find(c.argv(), c.Dir)
+	if facts, unknown := agent.Lookup(c.Agent); errors.Is(err, exec.ErrNotFound) && unknown == nil {
+		return command, fmt.Errorf("%s was not found in PATH: install it with %s", c.Agent, facts.Install)
+	} else if err != nil {
 		return command, err
 	}
 	command.Grace = c.StopGrace
 	command.Env, err = process.Environment{Clean: c.CleanEnv, Extra: c.Env, Secrets: s.secrets()}.Build(command.Dir)
 	return command, err
+}
+
+func (c Capability) executor(command process.Command) (run.Executor, error) {
+	if c.Agent == "" {
+		return run.Plain{Command: command}, nil
+	}
+	return agent.New(agent.Config{
+		Name: c.Agent, AllowWrite: c.AllowWrite, Model: c.Model, Instructions: c.Instructions, Args: c.AgentArgs, MaxAnswerBytes: c.MaxOutputBytes,
+	}, command)
 }
 
 func (e *endpoint) close() {

@@ -11,12 +11,12 @@ import (
 
 const keepAliveInterval = 10 * time.Second
 
-func (e *endpoint) streamEvents(w http.ResponseWriter, r *http.Request, found *run.Run) error {
+func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *run.Run) error {
 	last, err := lastEventID(r)
 	if err != nil {
 		return err
 	}
-	release, err := occupy(e.streams, "event streams")
+	release, err := occupy(v.streams, "event streams")
 	if err != nil {
 		return err
 	}

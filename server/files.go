@@ -94,7 +94,7 @@ func (e *endpoint) receive(part *multipart.Part, into *run.Request) (err error) 
 	return err
 }
 
-func download(w http.ResponseWriter, r *http.Request, found *run.Run) error {
+func download(w http.ResponseWriter, r *http.Request, _ visit, found *run.Run) error {
 	file, listed, err := found.OpenFile(r.PathValue("name"))
 	if err != nil {
 		return err

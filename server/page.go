@@ -2,9 +2,11 @@ package server
 
 import (
 	"embed"
+	"fmt"
 	"html"
 	"io"
 	"net/http"
+	"net/url"
 	"path"
 	"strings"
 
@@ -13,6 +15,9 @@ import (
 
 //go:embed page/index.html
 var pageHTML string
+
+//go:embed page/choices.html
+var choicesHTML string
 
 //go:embed page/*.css page/*.js page/marked.LICENSE
 var pageAssets embed.FS
@@ -23,25 +28,33 @@ var pageAssets embed.FS
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// pageHandler serves the page of the capability with this name and description.
-func pageHandler(name, description string) http.HandlerFunc {
-	page := strings.NewReplacer(
-		"{{name}}", html.EscapeString(name),
-		"{{description}}", html.EscapeString(description),
-	).Replace(pageHTML)
-	return func(w http.ResponseWriter, _ *http.Request) {
-		setPageHeaders(w.Header(), "text/html")
-		_, _ = io.WriteString(w, page)
+func (s *Server) showPage(w http.ResponseWriter, _ *http.Request, v visit) error {
+	setPageHeaders(w.Header(), "text/html")
+	if v.endpoint != nil {
+		_, _ = strings.NewReplacer("{{name}}", html.EscapeString(v.Name), "{{description}}", html.EscapeString(v.Description)).WriteString(w, pageHTML)
+		return nil
 	}
+	var list strings.Builder
+	for _, e := range s.endpoints {
+		fmt.Fprintf(&list, `<li><a href="c/%s/">%[1]s</a><p dir="auto">%s</p></li>`, html.EscapeString(e.Name), html.EscapeString(e.Description))
+	}
+	_, _ = io.WriteString(w, strings.Replace(choicesHTML, "{{choices}}", list.String(), 1))
+	return nil
+}
+
+// addSlash redirects by a relative address, which stays right behind a path prefix.
+func addSlash(w http.ResponseWriter, _ *http.Request, v visit) error {
+	w.Header().Set("Location", "./"+url.PathEscape(v.Name)+"/")
+	w.WriteHeader(http.StatusTemporaryRedirect)
+	return nil
 }
 
 // serveAsset serves the page's style sheet and scripts.
-func serveAsset(w http.ResponseWriter, r *http.Request) {
+func serveAsset(w http.ResponseWriter, r *http.Request, _ visit) error {
 	file := r.PathValue("file")
 	content, err := pageAssets.ReadFile("page/" + file)
 	if err != nil {
-		writeError(w, wire.NotFound.Errorf("there is no such file"))
-		return
+		return wire.NotFound.Errorf("there is no such file")
 	}
 	// Not package mime: some machines' tables call a script text/plain, which
 	// browsers refuse to run as a module.
@@ -51,6 +64,7 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 	}
 	setPageHeaders(w.Header(), mediaType)
 	_, _ = w.Write(content)
+	return nil
 }
 
 func setPageHeaders(h http.Header, mediaType string) {

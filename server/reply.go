@@ -21,10 +21,6 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	_, _ = w.Write(body)
 }
 
-func fixedJSON(value any) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, value) }
-}
-
 func writeError(w http.ResponseWriter, err error) {
 	failure := wire.AsError(err, wire.ExecutionFailed)
 	switch failure.Status {

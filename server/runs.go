@@ -14,8 +14,8 @@ import (
 
 const maxWait = 5 * time.Minute
 
-func (e *endpoint) invoke(w http.ResponseWriter, r *http.Request, caller run.Caller) error {
-	started, err := e.submit(r, caller)
+func invoke(w http.ResponseWriter, r *http.Request, v visit) error {
+	started, err := v.submit(r)
 	if err != nil {
 		return err
 	}
@@ -44,16 +44,16 @@ func noteDelivery(w http.ResponseWriter, r *http.Request, finished *run.Run) {
 	}
 }
 
-func (e *endpoint) startRun(w http.ResponseWriter, r *http.Request, caller run.Caller) error {
-	started, err := e.submit(r, caller)
+func startRun(w http.ResponseWriter, r *http.Request, v visit) error {
+	started, err := v.submit(r)
 	if err == nil {
 		writeJSON(w, http.StatusAccepted, started.Summary())
 	}
 	return err
 }
 
-func (e *endpoint) submit(r *http.Request, caller run.Caller) (*run.Run, error) {
-	request := run.Request{Caller: caller, IdempotencyKey: r.Header.Get(wire.IdempotencyKeyHeader)}
+func (v visit) submit(r *http.Request) (*run.Run, error) {
+	request := run.Request{Caller: v.caller, IdempotencyKey: r.Header.Get(wire.IdempotencyKeyHeader)}
 	if utf8.RuneCountInString(request.IdempotencyKey) > wire.MaxIdempotencyKey {
 		return nil, wire.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
 	}
@@ -65,16 +65,16 @@ func (e *endpoint) submit(r *http.Request, caller run.Caller) (*run.Run, error) 
 		}
 		request.FirstSent = time.Now().Add(-age)
 	}
-	if err := e.readRequest(r, &request); err != nil {
+	if err := v.readRequest(r, &request); err != nil {
 		request.Folder.Remove()
 		return nil, err
 	}
-	return e.engine.Submit(request)
+	return v.engine.Submit(request)
 }
 
-func (e *endpoint) listRuns(w http.ResponseWriter, _ *http.Request, caller run.Caller) error {
+func listRuns(w http.ResponseWriter, _ *http.Request, v visit) error {
 	var list wire.RunList
-	for _, found := range e.engine.List(caller) {
+	for _, found := range v.engine.List(v.caller) {
 		list.Runs = append(list.Runs, found.Summary())
 	}
 	writeJSON(w, http.StatusOK, list)
@@ -82,17 +82,17 @@ func (e *endpoint) listRuns(w http.ResponseWriter, _ *http.Request, caller run.C
 }
 
 // onRun finds the run that a route names.
-func (e *endpoint) onRun(handle func(http.ResponseWriter, *http.Request, *run.Run) error) keyedHandler {
-	return func(w http.ResponseWriter, r *http.Request, caller run.Caller) error {
-		found, err := e.engine.Find(r.PathValue("id"), caller)
+func onRun(handle func(http.ResponseWriter, *http.Request, visit, *run.Run) error) handler {
+	return func(w http.ResponseWriter, r *http.Request, v visit) error {
+		found, err := v.engine.Find(r.PathValue("id"), v.caller)
 		if err != nil {
 			return err
 		}
-		return handle(w, r, found)
+		return handle(w, r, v, found)
 	}
 }
 
-func showRun(w http.ResponseWriter, r *http.Request, found *run.Run) error {
+func showRun(w http.ResponseWriter, r *http.Request, _ visit, found *run.Run) error {
 	wait, err := waitParameter(r, 0)
 	if err == nil {
 		showAfter(w, r, found, wait)
@@ -100,7 +100,7 @@ func showRun(w http.ResponseWriter, r *http.Request, found *run.Run) error {
 	return err
 }
 
-func cancelRun(w http.ResponseWriter, r *http.Request, found *run.Run) error {
+func cancelRun(w http.ResponseWriter, r *http.Request, _ visit, found *run.Run) error {
 	wait, err := waitParameter(r, maxWait)
 	if err == nil {
 		found.Cancel("the run was cancelled")

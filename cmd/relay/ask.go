@@ -13,6 +13,7 @@ type askCommand struct {
 	callFlags
 	NewConversation bool     `xor:"conversation" group:"The request" help:"Start a conversation; the reply has its ID."`
 	Conversation    *string  `xor:"conversation" group:"The request" placeholder:"ID" help:"Continue a conversation."`
+	Fork            *string  `xor:"conversation" group:"The request" placeholder:"ID" help:"Start a conversation from the history of this one."`
 	File            []string `sep:"none" group:"The request" placeholder:"PATH" help:"Attach a file. Repeatable."`
 	IdempotencyKey  string   `group:"The request" placeholder:"KEY" help:"A repeat with the same key joins the same run."`
 	Retry           duration `group:"The request" placeholder:"TIME" help:"Keep trying this long while the relay is busy."`
@@ -24,14 +25,22 @@ type askCommand struct {
 
 func (c *askCommand) run(out *output) error {
 	request := caller.Request{NewConversation: c.NewConversation, Files: c.File, IdempotencyKey: c.IdempotencyKey, RetryFor: time.Duration(c.Retry)}
+	if c.Wait != nil {
+		request.RetryFor = min(request.RetryFor, time.Duration(*c.Wait))
+	}
 	if c.Conversation != nil {
 		if request.ConversationID = strings.TrimSpace(*c.Conversation); request.ConversationID == "" {
 			out.warn("--conversation was empty, so this request was not part of a conversation")
 		}
 	}
+	if c.Fork != nil {
+		if request.Fork = strings.TrimSpace(*c.Fork); request.Fork == "" {
+			return wire.UsageError.Errorf("--fork is empty").WithHint("give the conversation_id of an earlier reply")
+		}
+	}
 	collector := c.collector(&c.callFlags, out)
 	request.OnUpload = out.status.transfer("sending")
-	return c.call(out, request.NewConversation || request.ConversationID != "", func(ctx context.Context, client *caller.Client) (err error) {
+	return c.call(out, request.NewConversation || request.ConversationID != "" || request.Fork != "", func(ctx context.Context, client *caller.Client) (err error) {
 		if request.Input, err = readPrompt(ctx, c.Prompt, client, out); err != nil {
 			return err
 		}

@@ -1,18 +1,23 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"net"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"relay/internal/agent"
 	"relay/internal/text"
+	"relay/server"
 )
 
 // banner is what a publisher needs to know once the relay listens.
 type banner struct {
 	name, host   string
+	capabilities []server.Capability
 	bound        *net.TCPAddr
 	generatedKey string
 }
@@ -33,13 +38,42 @@ func (b banner) String() string {
 		}
 		fmt.Fprintf(&s, "  %s%s\n", b.url(ip.String()), note)
 	}
-	fmt.Fprintf(&s, "\nWith the key in RELAY_ACCESS_KEY, call it with:\n  relay ask --target %s \"hello\"\n\n", text.ShellWord(b.url(addresses[0].String())))
+	s.WriteString("\nWith the key in RELAY_ACCESS_KEY, call it with:\n")
+	for _, c := range b.capabilities {
+		choice := ""
+		if len(b.capabilities) > 1 {
+			choice = " --capability " + c.Name
+		}
+		fmt.Fprintf(&s, "  relay ask --target %s%s \"hello\"\n", text.ShellWord(b.url(addresses[0].String())), choice)
+	}
+	s.WriteString("\n")
+	for _, c := range b.capabilities {
+		s.WriteString(agentNote(c))
+	}
 	if b.bound.IP.IsLoopback() {
 		s.WriteString("To open it to the LAN, restart with --host 0.0.0.0\n")
 	} else {
 		s.WriteString("Warning: this is plain HTTP. Others on the network can read the key, requests and answers.\n")
 	}
 	return s.String()
+}
+
+// agentNote is a line about what an agent may do, or about publishing a command as one.
+func agentNote(c server.Capability) string {
+	name := cmp.Or(c.Name, c.Agent)
+	switch {
+	case c.Agent == "":
+		program := filepath.Base(c.Command[0])
+		if facts, err := agent.Lookup(strings.TrimSuffix(program, filepath.Ext(program))); err == nil {
+			return fmt.Sprintf("Tip: --agent %s runs it read-only, with progress, usage and its own threads.\n", facts.Name)
+		}
+		return ""
+	case len(c.AgentArgs) > 0:
+		return name + " has arguments of yours, so relay does not claim that it is read-only.\n"
+	case c.AllowWrite:
+		return name + " may change files in its workspace for anyone with the key.\n"
+	}
+	return name + " is read-only. Callers can ask it for any file that it can read.\n"
 }
 
 func (b banner) url(host string) string {

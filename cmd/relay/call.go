@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"time"
 
 	"relay/caller"
@@ -14,6 +15,7 @@ import (
 // callFlags are shared by every command that calls a relay.
 type callFlags struct {
 	Target         string    `placeholder:"URL" help:"The relay's address (default: RELAY_TARGET)."`
+	Capability     string    `placeholder:"NAME" help:"Which of its capabilities, if it has several."`
 	AccessKey      string    `placeholder:"KEY" help:"Its key (default: RELAY_ACCESS_KEY)."`
 	ExpectAgent    string    `placeholder:"NAME" help:"Refuse to call a relay with another name."`
 	CallerID       string    `placeholder:"ID" help:"Who you are to the relay (default: RELAY_CALLER_ID, else a saved random ID)."`
@@ -21,13 +23,20 @@ type callFlags struct {
 	JSON           bool      `help:"Print one JSON object: a success on stdout, a failure on stderr."`
 }
 
-// call gives do a client, and a context that Ctrl-C and --request-timeout end.
+// call gives do a client, within bounded.
 func (f *callFlags) call(out *output, needsID bool, do func(context.Context, *caller.Client) error) error {
+	return f.bounded(out, func(ctx context.Context) error {
+		client, err := f.client(needsID)
+		if err != nil {
+			return err
+		}
+		return do(ctx, client)
+	})
+}
+
+// bounded gives do a context that Ctrl-C and --request-timeout end.
+func (f *callFlags) bounded(out *output, do func(context.Context) error) (err error) {
 	out.json = f.JSON
-	client, err := f.client(needsID)
-	if err != nil {
-		return err
-	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	interrupts := make(chan os.Signal, 1)
@@ -44,7 +53,7 @@ func (f *callFlags) call(out *output, needsID bool, do func(context.Context, *ca
 			wire.ConnectionError.Errorf("timed out after %v (--request-timeout)", wait).WithHint("allow more time, or leave --request-timeout out"))
 		defer release()
 	}
-	if err = do(bounded, client); err != nil && ctx.Err() != nil {
+	if err = do(bounded); err != nil && ctx.Err() != nil {
 		interrupted := wire.AsError(err, wire.Cancelled)
 		interrupted.Status = 0
 		return errors.Join(interrupted, errInterrupted)
@@ -52,18 +61,26 @@ func (f *callFlags) call(out *output, needsID bool, do func(context.Context, *ca
 	return err
 }
 
-func (f *callFlags) client(needsID bool) (*caller.Client, error) {
+func (f *callFlags) config() (caller.Config, error) {
 	config := caller.Config{
 		Target:      setting(f.Target, "RELAY_TARGET"),
+		Capability:  strings.TrimSpace(f.Capability),
 		AccessKey:   setting(f.AccessKey, "RELAY_ACCESS_KEY"),
 		CallerID:    setting(f.CallerID, "RELAY_CALLER_ID"),
 		ExpectAgent: f.ExpectAgent,
 	}
 	if config.Target == "" {
-		return nil, wire.UsageError.Errorf("there is no relay to call").WithHint("pass --target URL, or set RELAY_TARGET")
+		return config, wire.UsageError.Errorf("there is no relay to call").WithHint("pass --target URL, or set RELAY_TARGET")
+	}
+	return config, nil
+}
+
+func (f *callFlags) client(needsID bool) (*caller.Client, error) {
+	config, err := f.config()
+	if err != nil {
+		return nil, err
 	}
 	if config.CallerID == "" {
-		var err error
 		if config.CallerID, err = savedCallerID(); err != nil && needsID {
 			return nil, wire.LocalError.Errorf("cannot keep a caller ID: %v", err).
 				WithHint("set RELAY_CALLER_ID to a random value, and use the same one each time")
@@ -75,6 +92,9 @@ func (f *callFlags) client(needsID bool) (*caller.Client, error) {
 // repeated returns the flags that a later command needs to reach the same run.
 func (f *callFlags) repeated() []string {
 	words := []string{"--target", setting(f.Target, "RELAY_TARGET")}
+	if f.Capability != "" {
+		words = append(words, "--capability="+f.Capability)
+	}
 	if f.CallerID != "" {
 		words = append(words, "--caller-id="+f.CallerID)
 	}

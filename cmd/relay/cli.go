@@ -29,6 +29,8 @@ func commands() []listing {
 		{"result", "Long runs", "Collect a run's answer, as ask would have printed it.", &resultCommand{}},
 		{"runs", "Long runs", "List your runs.", &runsCommand{}},
 		{"cancel", "Long runs", "Stop a run.", &cancelCommand{}},
+		{"list", "Other", "List a relay's capabilities.", &listCommand{}},
+		{"doctor", "Other", "Check serve's arguments, or the way to a relay, and say what to fix.", &doctorCommand{}},
 		{"version", "Other", "Print the version.", &versionCommand{}},
 	}
 }
@@ -107,7 +109,7 @@ func decodeExactString(ctx *kong.DecodeContext, target reflect.Value) error {
 	token := ctx.Scan.Peek()
 	// One in 64 of the keys that open-agent-relay generates starts with a dash.
 	dashedKey := ctx.Value.Name == "access-key" && len(token.String()) >= wire.MinKeyLength
-	if token.IsEOL() || !token.IsValue() && !dashedKey {
+	if token.IsEOL() || !token.IsValue() && !dashedKey && ctx.Value.Name != "agent-arg" {
 		return errors.New("it needs a value; write one that starts with a dash after an equals sign")
 	}
 	target.SetString(strings.TrimPrefix(ctx.Scan.Pop().String(), textShield))

@@ -182,6 +182,9 @@ func showNotes(out *output, reply *caller.Reply) {
 	if reply.ConversationID != "" {
 		out.note("Conversation: %s", reply.ConversationID)
 	}
+	if reply.ThreadRestarted {
+		out.warn("the agent's own thread could not be used, so it went on from a transcript")
+	}
 	if reply.HistoryTruncated {
 		out.warn("the conversation is longer than the relay keeps, so earlier text was left out")
 	}

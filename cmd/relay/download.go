@@ -36,6 +36,9 @@ func (c *collector) saveFiles(ctx context.Context, client *caller.Client, run ca
 }
 
 func (c *collector) download(ctx context.Context, client *caller.Client, run caller.Run) error {
+	if err := os.MkdirAll(c.OutputDir, 0o777); err != nil {
+		return err
+	}
 	root, err := os.OpenRoot(c.OutputDir)
 	if err != nil {
 		return err
@@ -48,6 +51,7 @@ func (c *collector) download(ctx context.Context, client *caller.Client, run cal
 		}
 		switch info, err := root.Lstat(file.Name); {
 		case err == nil && info.Mode().IsRegular() && holds(root, file):
+			_ = client.Skip(ctx, run.RunID, file) // at worst the relay keeps it longer
 		case err == nil && !c.Overwrite:
 			return &fs.PathError{Op: "cannot save", Path: file.Name, Err: fs.ErrExist}
 		default:

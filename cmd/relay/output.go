@@ -28,6 +28,8 @@ var (
 	errInterrupted = errors.New("interrupted")
 	// errUnfinished ends a command that has said how to go on waiting.
 	errUnfinished = errors.New("not finished yet")
+	// errReported ends a command that has shown its failure in its own way.
+	errReported = errors.New("already reported")
 )
 
 // output decides how results, warnings and failures are shown.
@@ -118,7 +120,7 @@ func (o *output) note(format string, args ...any) {
 // finish reports err, if there is one, and returns the exit code.
 func (o *output) finish(err error) int {
 	defer o.status.hold()
-	if err == nil || errors.Is(err, errUnfinished) {
+	if err == nil || errors.Is(err, errUnfinished) || errors.Is(err, errReported) {
 		o.showWarnings()
 	} else {
 		o.report(err)

@@ -50,7 +50,9 @@ func TestStreamingShowsOutputBeforeTheEndAndEndsWithDone(t *testing.T) {
 	t.Parallel()
 	r, dir := testkit.ServeScript(t, "echo early; "+testkit.Hold+`; printf late; exit "$(cat)"`)
 	text, lines := testkit.Start(t, r.Caller(t, "ask", "--stream", "0")), testkit.Start(t, r.Caller(t, "ask", "--stream", "--json", "4"))
-	testkit.Eventually(t, "output has come", func() bool { return text.Stdout.String() == "early\n" && strings.Contains(lines.Stdout.String(), "early") })
+	testkit.Eventually(t, "output has come", func() bool {
+		return text.Stdout.String() == "early\n" && strings.Contains(lines.Stdout.String(), "early")
+	})
 	dir.Release(t)
 	wantOutput(t, text.Wait(t), "early\nlate\n")
 	for code, result := range map[string]testkit.Result{
@@ -132,4 +134,29 @@ func TestARelayCannotPlaceFilesOutsideTheOutputFolder(t *testing.T) {
 			t.Errorf("%s was saved: %+v", name, result)
 		}
 	}
+}
+
+func TestFilesThatAreAlreadyThereCountAsCollected(t *testing.T) {
+	relay, _ := testkit.ServeScript(t, `echo hi >"$RELAY_OUTPUT_DIR/a.txt"; : >"$RELAY_OUTPUT_DIR/empty"`, "--files", "--max-kept-runs", "2")
+	out := filepath.Join(t.TempDir(), "new", "folder")
+	for range 5 {
+		id := relay.Call(t, "ask", "--json", "--detach", "x").Reply(t).Text("run_id")
+		relay.Call(t, "result", "--json", "--output-dir", out, id).Reply(t)
+	}
+}
+
+func TestAHardLinkedOutputLeavesTheOriginalAlone(t *testing.T) {
+	relay, dir := testkit.ServeScript(t, `echo first >mine; chmod 755 mine; ln mine "$RELAY_OUTPUT_DIR/"`, "--files")
+	id := relay.Call(t, "ask", "--json", "x").Reply(t).Text("run_id")
+	mine := filepath.Join(string(dir), "mine")
+	if info, err := os.Stat(mine); err != nil || info.Mode().Perm() != 0o755 || os.WriteFile(mine, []byte("later"), 0) != nil {
+		t.Fatalf("the original changed: %v, %v", info, err)
+	}
+	relay.Call(t, "result", "--json", "--output-dir", t.TempDir(), id).Reply(t)
+}
+
+func TestWaitAlsoBoundsRetry(t *testing.T) {
+	relay, _ := testkit.ServeScript(t, testkit.Hold, "--max-concurrency", "1")
+	relay.Call(t, "ask", "--json", "--detach", "x").Reply(t)
+	relay.Call(t, "ask", "--json", "--wait", "0.2", "--retry", "1h", "x").Failure(t, 1, "BUSY")
 }

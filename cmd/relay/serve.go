@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"reflect"
 	"strconv"
 	"strings"
 	"syscall"
@@ -27,6 +28,7 @@ type serveCommand struct {
 	StateDir      string   `placeholder:"DIR" group:"Listening" help:"Remember runs and conversations here (default: RELAY_STATE_DIR, else nothing is stored)."`
 	DrainTimeout  duration `default:"10s" group:"Listening" help:"How long running work may go on at shutdown."`
 	LogFormat     string   `default:"text" enum:"text,json" group:"Listening" help:"Log as text or json."`
+	Config        string   `placeholder:"FILE" group:"Listening" help:"Publish the capabilities in this TOML file, each at /c/NAME."`
 
 	capabilityFlags
 }
@@ -37,13 +39,13 @@ func (c *serveCommand) run(out *output) error {
 	if err != nil {
 		return err
 	}
-	capability, err := c.capability()
+	capabilities, err := c.capabilities()
 	if err != nil {
 		return err
 	}
 	log, closeLog := c.logger()
 	defer closeLog()
-	relay, err := server.New(server.Config{AccessKey: key, StateDir: setting(c.StateDir, "RELAY_STATE_DIR"), Log: log}, capability)
+	relay, err := c.newServer(server.Config{AccessKey: key, StateDir: setting(c.StateDir, "RELAY_STATE_DIR"), Log: log}, capabilities)
 	if err != nil {
 		return err
 	}
@@ -52,7 +54,7 @@ func (c *serveCommand) run(out *output) error {
 	if err != nil {
 		return errors.Join(err, relay.Shutdown(context.Background()))
 	}
-	greeting := banner{name: relay.Name(), host: c.Host, bound: listener.Addr().(*net.TCPAddr)}
+	greeting := banner{name: relay.Name(), capabilities: capabilities, host: c.Host, bound: listener.Addr().(*net.TCPAddr)}
 	if generated {
 		greeting.generatedKey = key
 	}
@@ -65,6 +67,24 @@ func (c *serveCommand) run(out *output) error {
 	case err = <-served:
 	}
 	return errors.Join(err, c.shutDown(relay, signals, log))
+}
+
+func (c *serveCommand) capabilities() ([]server.Capability, error) {
+	if c.Config == "" {
+		capability, err := c.capability()
+		return []server.Capability{capability}, err
+	}
+	if !reflect.ValueOf(c.capabilityFlags).IsZero() {
+		return nil, wire.UsageError.Errorf("--config cannot be mixed with a command or its flags").WithHint("move them into the file's [capabilities.NAME] tables")
+	}
+	return readConfig(c.Config)
+}
+
+func (c *serveCommand) newServer(config server.Config, capabilities []server.Capability) (*server.Server, error) {
+	if c.Config == "" {
+		return server.New(config, capabilities[0])
+	}
+	return server.NewGroup(config, capabilities...)
 }
 
 func (c *serveCommand) accessKey() (key string, generated bool, err error) {

@@ -66,7 +66,7 @@ func TestOutsideFileIsNotSent(t *testing.T) {
 		t.Error("the model got the file, through the mention or the Read tool")
 	}
 	if !sends(lab.Serve(t, "--", "claude", "-p", "--tools", "")) {
-		t.Error("the mention is harmless without --restricted too, so the README is out of date")
+		t.Error("the mention is harmless without --restricted too, so this test shows nothing")
 	}
 }
 
@@ -74,7 +74,8 @@ func TestSlashCommandIsNotRun(t *testing.T) {
 	lab := agentlab.Claude(t)
 	relay := testkit.StartRelay(t, lab.Enter(readme.Serve(t)))
 
-	if got := relay.Call(t, "ask", "--json", "/context").Reply(t).Text("result"); !strings.Contains(got, "isn't available") {
-		t.Errorf("want a refusal, got %.300q", got)
+	lab.Model.Script(mockmodel.Say("That is text to me."))
+	if got := relay.Call(t, "ask", "--json", "/context").Reply(t).Text("result"); got != "That is text to me." {
+		t.Errorf("want the model's answer, got %.300q", got)
 	}
 }

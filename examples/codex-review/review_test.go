@@ -16,7 +16,7 @@ func TestMain(m *testing.M) { agentlab.Main(m) }
 
 func TestReviewReadsButCannotWrite(t *testing.T) {
 	lab := agentlab.Codex(t)
-	// The publisher normally lets Codex write, so only the README's flag refuses.
+	// The publisher normally lets Codex write, so only relay's arguments refuse.
 	config := filepath.Join(lab.Home, ".codex", "config.toml")
 	settings, err := os.ReadFile(config)
 	if err != nil {
@@ -52,8 +52,5 @@ func TestReviewReadsButCannotWrite(t *testing.T) {
 	}
 	if status := lab.Git(t, "status", "--porcelain"); status != " M limit.go\n" {
 		t.Errorf("the review changed the checkout:\n%s", status)
-	}
-	if saved, _ := filepath.Glob(filepath.Join(lab.Home, ".codex", "sessions", "*")); len(saved) > 0 {
-		t.Errorf("the session was saved in %v", saved)
 	}
 }

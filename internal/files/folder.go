@@ -136,11 +136,27 @@ func (f *Folder) keep(source, name string, number int) (wire.File, error) {
 		return wire.File{}, err
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && hasOtherNames(info) {
+		return f.keepCopy(file, name, number)
+	}
 	_ = file.Chmod(0o600)
 	if f.area.Durable {
 		_ = file.Sync() // some systems cannot sync a file that is open only for reading
 	}
 	return describe(name, io.LimitReader(file, f.area.MaxBytes))
+}
+
+// keepCopy replaces a hard link, whose mode and content are not ours.
+func (f *Folder) keepCopy(linked *os.File, name string, number int) (wire.File, error) {
+	if err := f.root.Remove(strconv.Itoa(number)); err != nil {
+		return wire.File{}, err
+	}
+	own, err := f.root.OpenFile(strconv.Itoa(number), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return wire.File{}, err
+	}
+	kept, err := describe(name, io.TeeReader(io.LimitReader(linked, f.area.MaxBytes), own))
+	return kept, errors.Join(err, own.Sync(), own.Close())
 }
 
 // Open opens an output file by its place in Collect's list.

@@ -49,12 +49,20 @@ func Find(argv []string, dir string) (Command, error) {
 	case strings.Contains(name, " ") && len(argv) == 1:
 		return Command{}, fmt.Errorf("command %q was not found: give its words separately, without quotes, or use sh -c", name)
 	case errors.Is(err, exec.ErrNotFound):
-		return Command{}, fmt.Errorf("command %q was not found in PATH: install it, or give its path, as in ./%s", name, name)
+		return Command{}, notInPath(name)
 	case errors.Is(err, fs.ErrNotExist):
 		return Command{}, fmt.Errorf("command %q was not found: there is no file %s", name, path)
 	}
 	return Command{}, fmt.Errorf("command %q is not executable: %w", name, errors.Unwrap(err))
 }
+
+type notInPath string
+
+func (name notInPath) Error() string {
+	return fmt.Sprintf("command %q was not found in PATH: install it, or give its path, as in ./%s", string(name), string(name))
+}
+
+func (notInPath) Unwrap() error { return exec.ErrNotFound }
 
 func workingDir(dir string) (string, error) {
 	absolute, err := filepath.Abs(dir)

@@ -53,10 +53,31 @@ func (e Environment) Build(dir string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		env = slices.DeleteFunc(env, func(old string) bool { return variableName(old) == variableName(entry) })
-		env = append(env, entry)
+		env = overridden(env, []string{entry})
 	}
 	return env, nil
+}
+
+// overridden returns a copy of env with these entries set.
+func overridden(env, entries []string) []string {
+	merged := make([]string, 0, len(env)+len(entries))
+	for _, old := range env {
+		name := variableName(old)
+		if !slices.ContainsFunc(entries, func(entry string) bool { return variableName(entry) == name }) {
+			merged = append(merged, old)
+		}
+	}
+	return append(merged, entries...)
+}
+
+// Getenv returns the value that the command gets for a variable.
+func (c Command) Getenv(name string) string {
+	for _, entry := range c.Env {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }
 
 func (e Environment) resolve(entry string) (string, error) {

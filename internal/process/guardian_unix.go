@@ -15,9 +15,14 @@ import (
 )
 
 // guardianScript sleeps until relay's end of stdin closes, then stops the
-// groups in the ledger. Being a shell, it needs no hook in the host program.
+// groups in the ledger. A command that was only just starting is there by its
+// mark, which Linux lets it find. Being a shell, it needs no hook in the host program.
 const guardianScript = `read -r _
-groups=; while read -r group; do [ -z "$group" ] || groups="$groups -$group"; done <&3
+groups=
+while read -r line; do case $line in
+	*=*) for found in $(grep -lzxF "$line" /proc/[0-9]*/environ | tr -cd '0-9\n'); do groups="$groups -$found $found"; done;;
+	?*) groups="$groups -$line";;
+esac; done <&3
 kill -s TERM -- $groups
 tenths=$1
 while [ -n "$groups" ] && [ "$tenths" -gt 0 ]; do
@@ -36,7 +41,7 @@ type Guardian struct {
 	ledger   *os.File
 
 	mu    sync.Mutex
-	lines []int // the group on each line of the ledger, or 0
+	lines []string // a group, a mark, or nothing
 }
 
 // StartGuardian starts a guardian that also removes scratch, if that is set.
@@ -62,8 +67,8 @@ func StartGuardian(grace time.Duration, scratch string) (*Guardian, error) {
 	return &Guardian{shell: shell, lifeline: lifeline, ledger: ledger}, nil
 }
 
-// replace swaps a group in the ledger for another, where 0 is a free line.
-func (g *Guardian) replace(old, group int) {
+// replace swaps a line of the ledger for another, where "" is a free one.
+func (g *Guardian) replace(old, now string) {
 	if g == nil {
 		return
 	}
@@ -71,10 +76,10 @@ func (g *Guardian) replace(old, group int) {
 	defer g.mu.Unlock()
 	line := slices.Index(g.lines, old)
 	if line < 0 {
-		line, g.lines = len(g.lines), append(g.lines, 0)
+		line, g.lines = len(g.lines), append(g.lines, "")
 	}
-	g.lines[line] = group
-	entry := fmt.Appendf(nil, "%11.0d\n", group) // zero prints as blanks
+	g.lines[line] = now
+	entry := fmt.Appendf(nil, "%127s\n", now)
 	_, _ = g.ledger.WriteAt(entry, int64(line*len(entry)))
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"sync"
 )
 
@@ -14,7 +15,7 @@ import (
 type Job struct {
 	RunID string
 	Input []byte
-	// Env adds to the command's variables.
+	// Env adds to, or replaces, the command's variables.
 	Env []string
 	// Stdout and Stderr must not block; their errors are ignored.
 	Stdout, Stderr io.Writer
@@ -52,13 +53,16 @@ func (c Command) Run(ctx context.Context, job Job) error {
 	// Linux sends the death signal when the starting thread ends, so keep that thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	tree, err := startTree(c, slices.Concat(c.Env, job.Env, []string{mark}), pipes.child[:])
+	c.Guardian.replace("", mark)
+	tree, err := startTree(c, overridden(c.Env, append(slices.Clip(job.Env), mark)), pipes.child[:])
 	pipes.closeChildEnds()
 	if err != nil {
+		c.Guardian.replace(mark, "")
 		return err
 	}
-	c.Guardian.replace(0, tree.root.Pid)
-	defer c.Guardian.replace(tree.root.Pid, 0)
+	group := strconv.Itoa(tree.root.Pid)
+	c.Guardian.replace(mark, group)
+	defer c.Guardian.replace(group, "")
 	if len(job.Input) > prefill {
 		go feed()
 	}

@@ -78,5 +78,5 @@ type Guardian struct{}
 func StartGuardian(time.Duration, string) (*Guardian, error) { return nil, nil }
 
 // Close does nothing.
-func (*Guardian) Close()           {}
-func (*Guardian) replace(int, int) {}
+func (*Guardian) Close()                 {}
+func (*Guardian) replace(string, string) {}

@@ -3,12 +3,10 @@ package run
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"relay/conversation"
 	"relay/internal/files"
 	"relay/internal/redact"
 	"relay/internal/text"
@@ -37,7 +35,7 @@ func (e *Engine) Submit(request Request) (r *Run, err error) {
 			return nil, err
 		}
 	}
-	accepted := record{ID: "run_" + rand.Text(), Owner: request.Caller.Owner, Preview: e.preview(request.Input), Created: time.Now()}
+	accepted := record{ID: "run_" + rand.Text(), Owner: request.Caller.Owner, Preview: e.preview(request.Input), Created: time.Now(), Continues: request.ConversationID}
 	if request.IdempotencyKey != "" {
 		accepted.Key, accepted.Fingerprint = request.key(), request.fingerprint()
 	}
@@ -97,11 +95,11 @@ func (e *Engine) joinOrAdmit(request Request, accepted record) (r *Run, err erro
 func (e *Engine) admit(request Request, accepted record) (r *Run, err error) {
 	r = e.newRun(accepted)
 	r.request = request
-	if r.claim, err = e.claimTurn(request); err != nil {
+	if r.turn, err = e.claimTurn(request); err != nil {
 		return nil, err
 	}
 	if err := e.accept(r); err != nil {
-		r.releaseTurn()
+		r.turn.release()
 		return nil, err
 	}
 	e.runs[r.ID()] = r
@@ -127,24 +125,4 @@ func (e *Engine) accept(r *Run) error {
 		return wire.Storage(err)
 	}
 	return nil
-}
-
-func (e *Engine) claimTurn(request Request) (*conversation.Claim, error) {
-	switch {
-	case !request.NewConversation && request.ConversationID == "":
-		return nil, nil
-	case request.Caller.Owner == "":
-		return nil, wire.ConversationForbidden.Errorf("a conversation needs a caller ID of 1 to %d characters", wire.MaxCallerID).
-			WithHint("use the same random one for every turn: --caller-id, or the %s header", wire.CallerIDHeader)
-	case request.NewConversation:
-		return e.conversations.Start(request.Caller.Owner), nil
-	}
-	claim, err := e.conversations.Continue(request.ConversationID, request.Caller.Owner)
-	switch {
-	case errors.Is(err, conversation.ErrForbidden):
-		return nil, wire.ConversationForbidden.Errorf("%v", err)
-	case err != nil:
-		return nil, wire.ConversationNotFound.Errorf("there is no such conversation: it expired, made room for newer ones, or the relay restarted")
-	}
-	return claim, nil
 }

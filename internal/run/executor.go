@@ -7,6 +7,7 @@ import (
 	"relay/conversation"
 	"relay/internal/files"
 	"relay/internal/process"
+	"relay/internal/wire"
 )
 
 // Executor turns one request into output. It returns once nothing it started
@@ -20,17 +21,30 @@ type Job struct {
 	RunID   string
 	Input   []byte
 	History conversation.History
+	// Branched is set on a fork. Call it once the forked conversation may go on.
+	Branched func()
 	// Folder is nil unless the capability takes files.
 	Folder         *files.Folder
 	Output, Stderr io.Writer
+	Progress       func(line string)
+
+	// The executor sets the rest.
+
+	// Thread comes back in the History of the next turn.
+	Thread string
+	// Resumed says that the command had its own record of the earlier turns,
+	// and Restarted that it should have had.
+	Resumed, Restarted bool
+	Usage              *wire.Usage
 }
 
-// Env returns the variables that tell a command about its run.
-func (j *Job) Env() []string {
-	if j.Folder == nil {
-		return nil
+// Process returns the job as a process gets it.
+func (j *Job) Process(input []byte, stdout io.Writer) process.Job {
+	job := process.Job{RunID: j.RunID, Input: input, Stdout: stdout, Stderr: j.Stderr}
+	if j.Folder != nil {
+		job.Env = []string{"RELAY_INPUT_DIR=" + j.Folder.InputDir(), "RELAY_OUTPUT_DIR=" + j.Folder.OutputDir()}
 	}
-	return []string{"RELAY_INPUT_DIR=" + j.Folder.InputDir(), "RELAY_OUTPUT_DIR=" + j.Folder.OutputDir()}
+	return job
 }
 
 // Plain runs a command with the request on stdin and the answer on stdout.
@@ -40,5 +54,8 @@ type Plain struct {
 
 // Execute implements Executor.
 func (p Plain) Execute(ctx context.Context, job *Job) error {
-	return p.Command.Run(ctx, process.Job{RunID: job.RunID, Env: job.Env(), Input: job.History.Prompt(job.Input), Stdout: job.Output, Stderr: job.Stderr})
+	if job.Branched != nil {
+		job.Branched()
+	}
+	return p.Command.Run(ctx, job.Process(job.History.Prompt(job.Input), job.Output))
 }

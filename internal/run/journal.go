@@ -35,6 +35,7 @@ type savedConversation struct {
 	ID        string      `json:"id"`
 	Owner     string      `json:"owner"`
 	Turns     [][2][]byte `json:"turns"`
+	Thread    string      `json:"thread,omitzero"`
 	Truncated bool        `json:"truncated,omitzero"`
 	LastUsed  time.Time   `json:"last_used"`
 }
@@ -72,7 +73,7 @@ func (j *journal) save(r *record, snapshot *conversation.Snapshot) error {
 	}
 	changes := []store.Change{j.change(runsBucket, r.ID, r)}
 	if snapshot != nil {
-		saved := savedConversation{ID: snapshot.ID, Owner: snapshot.Owner, Truncated: snapshot.History.Truncated, LastUsed: snapshot.LastUsed}
+		saved := savedConversation{ID: snapshot.ID, Owner: snapshot.Owner, Thread: snapshot.History.Thread(), Truncated: snapshot.History.Truncated, LastUsed: snapshot.LastUsed}
 		for _, turn := range snapshot.History.Turns {
 			saved.Turns = append(saved.Turns, [2][]byte{[]byte(turn.User), []byte(turn.Assistant)})
 		}

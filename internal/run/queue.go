@@ -23,7 +23,7 @@ type queue struct {
 
 // check refuses a run that can neither start nor wait.
 func (q *queue) check(r *Run) error {
-	r.awaitsTurn = !r.turnIsDue()
+	r.awaitsTurn = !r.turn.isDue()
 	alike := 0
 	for _, other := range q.waiting {
 		if other.awaitsTurn == r.awaitsTurn {
@@ -70,7 +70,7 @@ func (q *queue) remove(r *Run) {
 
 func (q *queue) dispatch() {
 	q.waiting = slices.DeleteFunc(q.waiting, func(r *Run) bool {
-		if len(q.running) < q.slots && r.turnIsDue() && r.ctx.Err() == nil {
+		if len(q.running) < q.slots && r.turn.isDue() && r.ctx.Err() == nil {
 			q.running, q.round = append(q.running, r), max(q.round, r.round)
 			r.grantSlot()
 		}

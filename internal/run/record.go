@@ -17,6 +17,8 @@ type record struct {
 	// Key is the hash of the owner's idempotency key, and Fingerprint that of the request.
 	Key         string `json:"key,omitzero"`
 	Fingerprint string `json:"fingerprint,omitzero"`
+	// Continues is the conversation that the run is a later turn of.
+	Continues string `json:"continues,omitzero"`
 
 	Created  time.Time `json:"created"`
 	Started  time.Time `json:"started,omitzero"`

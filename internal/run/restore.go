@@ -16,40 +16,51 @@ func (e *Engine) restore() error {
 	} else if err := wire.Unmarshal(saved, &e.horizon); err != nil {
 		return err
 	}
-	if err := e.restoreConversations(); err != nil {
+	records, err := loadAll[record](j, runsBucket)
+	if err != nil {
 		return err
 	}
-	if err := e.restoreRuns(); err != nil {
+	if err := e.restoreConversations(records); err != nil {
 		return err
 	}
+	e.restoreRuns(records)
 	// On a full disk, what was saved can still be served.
 	e.flush()
 	return nil
 }
 
-func (e *Engine) restoreConversations() error {
+func (e *Engine) restoreConversations(records []record) error {
+	cutShort := map[string]bool{}
+	for _, record := range records {
+		if record.Finished.IsZero() {
+			cutShort[record.Continues] = true
+		}
+	}
 	all, err := loadAll[savedConversation](e.journal, conversationsBucket)
 	if err != nil {
 		return err
 	}
 	slices.SortFunc(all, func(a, b savedConversation) int { return a.LastUsed.Compare(b.LastUsed) })
 	for _, saved := range all {
+		if cutShort[saved.ID] && saved.Thread != "" {
+			saved.Thread = "" // it holds half a turn
+			e.journal.later(conversationsBucket, saved.ID, saved)
+		}
 		snapshot := conversation.Snapshot{ID: saved.ID, Owner: saved.Owner, LastUsed: saved.LastUsed}
 		snapshot.History.Truncated = saved.Truncated
 		for _, turn := range saved.Turns {
 			snapshot.History.Turns = append(snapshot.History.Turns, conversation.Turn{User: string(turn[0]), Assistant: string(turn[1])})
+		}
+		if last := len(saved.Turns) - 1; last >= 0 {
+			snapshot.History.Turns[last].Thread = saved.Thread
 		}
 		e.conversations.Restore(snapshot)
 	}
 	return nil
 }
 
-func (e *Engine) restoreRuns() error {
+func (e *Engine) restoreRuns(records []record) {
 	j := e.journal
-	records, err := loadAll[record](j, runsBucket)
-	if err != nil {
-		return err
-	}
 	for i := range records {
 		if cutShort := &records[i]; cutShort.Finished.IsZero() {
 			cutShort.Finished = time.Now()
@@ -70,5 +81,4 @@ func (e *Engine) restoreRuns() error {
 		e.shelve(r, j.db.Get(j.space+deliveredBucket, r.ID()) != nil)
 	}
 	e.config.Files.Prune(folders)
-	return nil
 }

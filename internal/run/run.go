@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"relay/conversation"
 	"relay/internal/wire"
 )
 
@@ -20,7 +19,7 @@ type Run struct {
 
 	// The engine's lock guards these.
 	request    Request
-	claim      *conversation.Claim // nil outside a conversation
+	turn       *turn // nil outside a conversation
 	round      int
 	awaitsTurn bool
 	hasSlot    bool
@@ -140,22 +139,4 @@ func (r *Run) grantSlot() {
 		record.Log.addStatus(wire.Running, 0)
 	})
 	close(r.granted)
-}
-
-func (r *Run) turnIsDue() bool {
-	if r.claim == nil {
-		return true
-	}
-	select {
-	case <-r.claim.Ready():
-		return true
-	default:
-		return false
-	}
-}
-
-func (r *Run) releaseTurn() {
-	if r.claim != nil {
-		r.claim.Release()
-	}
 }

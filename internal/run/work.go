@@ -19,12 +19,12 @@ const tailBytes = 4096
 // work takes an admitted run to its outcome.
 func (e *Engine) work(r *Run) {
 	stderr := &stderrWriter{TailBuffer: text.TailBuffer{Limit: tailBytes}}
-	var reply *wire.Reply
+	var answer answer
 	err := e.awaitSlot(r)
 	if err == nil {
-		reply, err = e.execute(r, stderr)
+		answer, err = e.execute(r, stderr)
 	}
-	outcome := e.conclude(r, reply, err, stderr)
+	outcome := e.conclude(r, answer, err, stderr)
 	e.log(r, &outcome, stderr)
 	e.retire(r, outcome)
 }
@@ -39,8 +39,13 @@ func (e *Engine) awaitSlot(r *Run) error {
 	return context.Cause(r.ctx)
 }
 
-// execute returns the reply, less its result.
-func (e *Engine) execute(r *Run, stderr *stderrWriter) (*wire.Reply, error) {
+// answer is what a command gave, less the result, which the run's log holds.
+type answer struct {
+	reply  *wire.Reply
+	thread string
+}
+
+func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
 	reply := &wire.Reply{Capability: e.config.Name, RunID: r.ID()}
 	output := &outputWriter{run: r, limit: e.config.MaxOutputBytes}
 	if e.config.ShareStderr {
@@ -48,9 +53,13 @@ func (e *Engine) execute(r *Run, stderr *stderrWriter) (*wire.Reply, error) {
 	}
 	maskedOutput, maskedStderr := redact.NewWriter(output, e.config.Secrets), redact.NewWriter(stderr, e.config.Secrets)
 	job := &Job{RunID: r.ID(), Input: r.request.Input, Folder: r.request.Folder, Output: maskedOutput, Stderr: maskedStderr}
-	if r.claim != nil {
-		job.History = r.claim.History()
-		reply.ConversationID, reply.HistoryTruncated = r.claim.ID(), job.History.Truncated
+	job.Progress = func(line string) { r.progress(redact.String(line, e.config.Secrets)) }
+	if turn := r.turn; turn != nil {
+		turn.history = turn.source.History()
+		job.History, reply.ConversationID = turn.history, turn.claim.ID()
+		if turn.forks() {
+			job.Branched = func() { e.releaseSource(turn) }
+		}
 	}
 
 	stopWatching := e.watchLimits(r)
@@ -67,9 +76,12 @@ func (e *Engine) execute(r *Run, stderr *stderrWriter) (*wire.Reply, error) {
 		reply.Files, err = job.Folder.Collect()
 	}
 	if err != nil {
-		return nil, failureOf(err)
+		failure := failureOf(err)
+		failure.Message = text.Head(redact.String(failure.Message, e.config.Secrets), tailBytes)
+		return answer{}, failure
 	}
-	return reply, nil
+	reply.HistoryTruncated, reply.ThreadRestarted, reply.Usage = job.History.Truncated && !job.Resumed, job.Restarted, job.Usage
+	return answer{reply, job.Thread}, nil
 }
 
 // watchLimits stops a run that lasts too long or fills its output folder.
@@ -113,7 +125,7 @@ func failureOf(err error) *wire.Error {
 }
 
 // conclude saves the outcome, and records the turn only once that has worked.
-func (e *Engine) conclude(r *Run, reply *wire.Reply, err error, stderr *stderrWriter) (outcome record) {
+func (e *Engine) conclude(r *Run, answer answer, err error, stderr *stderrWriter) (outcome record) {
 	r.update(func(record *record) {
 		record.Log.publish(len(record.Log.Output))
 		record.Log.seen = len(record.Log.Entries)
@@ -125,17 +137,14 @@ func (e *Engine) conclude(r *Run, reply *wire.Reply, err error, stderr *stderrWr
 		sharedStderr = stderr.String()
 	}
 	if err == nil {
-		reply.Stderr = sharedStderr
-		if err = e.saveSuccess(r, &outcome, reply); err == nil {
+		answer.reply.Stderr = sharedStderr
+		if err = e.saveSuccess(r, &outcome, answer); err == nil {
 			return outcome
 		}
 	}
 	r.request.Folder.Remove()
 	outcome.Reply, outcome.Folder = nil, ""
-	var snapshot *conversation.Snapshot
-	if r.claim != nil && r.turnIsDue() {
-		snapshot = r.claim.Snapshot()
-	}
+	snapshot := r.turn.abandon(!outcome.Started.IsZero())
 	fail := func(err error) {
 		outcome.Failure = wire.AsError(err, wire.Cancelled)
 		outcome.Failure.RunID, outcome.Failure.Stderr = r.ID(), sharedStderr
@@ -148,9 +157,9 @@ func (e *Engine) conclude(r *Run, reply *wire.Reply, err error, stderr *stderrWr
 	return outcome
 }
 
-func (e *Engine) saveSuccess(r *Run, outcome *record, reply *wire.Reply) error {
-	outcome.Reply = reply
-	if folder := r.request.Folder; len(reply.Files) > 0 {
+func (e *Engine) saveSuccess(r *Run, outcome *record, answer answer) error {
+	outcome.Reply = answer.reply
+	if folder := r.request.Folder; len(answer.reply.Files) > 0 {
 		folder.Finish()
 		outcome.Folder = folder.Name
 	} else {
@@ -158,15 +167,16 @@ func (e *Engine) saveSuccess(r *Run, outcome *record, reply *wire.Reply) error {
 	}
 	var turn conversation.Turn
 	var snapshot *conversation.Snapshot
-	if r.claim != nil {
-		turn = conversation.Turn{User: string(r.request.Input), Assistant: resultOf(outcome.Log.Output)}
-		snapshot = r.claim.Snapshot(turn)
+	if r.turn != nil {
+		turn = conversation.Turn{User: string(r.request.Input), Assistant: resultOf(outcome.Log.Output), Thread: answer.thread}
+		r.turn.claim.SetHistory(r.turn.history)
+		snapshot = r.turn.claim.Snapshot(turn)
 	}
 	if err := e.journal.save(outcome, snapshot); err != nil {
 		return failureOf(wire.Storage(err))
 	}
-	if r.claim != nil {
-		r.claim.Record(turn)
+	if r.turn != nil {
+		r.turn.claim.Record(turn)
 	}
 	return nil
 }
@@ -177,12 +187,12 @@ func (e *Engine) retire(r *Run, outcome record) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r.stop(nil)
-	r.releaseTurn()
+	r.turn.release()
 	e.queue.remove(r)
 	r.update(func(record *record) {
 		record.Finished, record.Reply, record.Failure, record.Folder = outcome.Finished, outcome.Reply, outcome.Failure, outcome.Folder
 	})
-	r.request, r.claim = Request{}, nil
+	r.request, r.turn = Request{}, nil
 	e.shelve(r, false)
 	close(r.done)
 }

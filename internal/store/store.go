@@ -58,6 +58,26 @@ func Open(dir string) (*DB, error) {
 	return db, nil
 }
 
+// Check reports why Open would fail, and makes nothing.
+func Check(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, fileName)); err == nil {
+		db, err := Open(dir)
+		if err != nil {
+			return err
+		}
+		return db.Close()
+	}
+	nearest := dir
+	for _, err := os.Stat(nearest); errors.Is(err, fs.ErrNotExist) && nearest != filepath.Dir(nearest); _, err = os.Stat(nearest) {
+		nearest = filepath.Dir(nearest)
+	}
+	probe, err := os.CreateTemp(nearest, ".relay-*")
+	if err != nil {
+		return fmt.Errorf("cannot write in %s: choose another --state-dir", nearest)
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
 // create builds the database under another name, so that a full disk or a
 // crash cannot leave half of one.
 func create(path string) error {

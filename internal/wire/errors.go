@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -15,6 +16,7 @@ type Code string
 const (
 	InvalidJSON           Code = "INVALID_JSON"
 	InvalidRequest        Code = "INVALID_REQUEST"
+	CapabilityRequired    Code = "CAPABILITY_REQUIRED"
 	Unauthorized          Code = "UNAUTHORIZED"
 	ConversationForbidden Code = "CONVERSATION_FORBIDDEN"
 	NotFound              Code = "NOT_FOUND"
@@ -47,6 +49,13 @@ const (
 	LocalError       Code = "LOCAL_ERROR"
 	UsageError       Code = "USAGE_ERROR"
 	Unsupported      Code = "UNSUPPORTED"
+	CheckFailed      Code = "CHECK_FAILED"
+)
+
+// Codex sets this variable for commands that it runs without a network.
+const (
+	CodexNoNetworkVariable = "CODEX_SANDBOX_NETWORK_DISABLED"
+	CodexNoNetworkHint     = "Codex's sandbox blocks the network: run this outside it, or start Codex with -c sandbox_workspace_write.network_access=true"
 )
 
 type entry struct {
@@ -58,6 +67,7 @@ type entry struct {
 var catalogue = map[Code]entry{
 	InvalidJSON:           {400, false, `send a UTF-8 JSON object such as {"input":"hello"}; other bytes go in input_base64`},
 	InvalidRequest:        {400, false, `send a JSON object such as {"input":"hello"}`},
+	CapabilityRequired:    {400, false, "pick one with --capability NAME, or add /c/NAME to the address"},
 	Unauthorized:          {401, false, "ask the publisher for the current key; pass it in RELAY_ACCESS_KEY, or as Authorization: Bearer KEY"},
 	ConversationForbidden: {403, false, "use the caller ID that started the conversation (--caller-id, or the X-Relay-Caller-Id header)"},
 	NotFound:              {404, false, "check the address; requests go to POST /v1/invoke"},
@@ -86,6 +96,7 @@ var catalogue = map[Code]entry{
 	HTTPError:        {0, false, "something other than a relay answered: check --target and any proxy on the way"},
 	LocalError:       {0, false, "the cause is on this computer: see the message"},
 	Unsupported:      {0, false, "do without it, or ask the publisher to switch to a current relay"},
+	CheckFailed:      {0, false, "apply the fix of each finding"},
 	UsageError:       {0, false, "see relay --help"},
 }
 
@@ -146,6 +157,20 @@ func AsError(err error, fallback Code) *Error {
 		return new(*coded)
 	}
 	return fallback.Errorf("%v", err)
+}
+
+// ChooseOne is the refusal of a request that names none of several capabilities.
+func ChooseOne(choices []Choice) *Error {
+	return CapabilityRequired.Errorf("this relay has several capabilities: %s", ChoiceNames(choices))
+}
+
+// ChoiceNames lists the names of choices for a message.
+func ChoiceNames(choices []Choice) string {
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = choice.Name
+	}
+	return strings.Join(names, ", ")
 }
 
 // Storage reports a failing disk without naming the publisher's paths.

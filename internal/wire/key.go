@@ -20,3 +20,13 @@ func CheckKey(key string) error {
 	}
 	return nil
 }
+
+// CheckName refuses a name that could not stand in a URL, a file name or a
+// variable as it is.
+func CheckName(what, name string) error {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	if name == "" || len(name) > 64 || name[0] == '-' || strings.Trim(name, plain) != "" {
+		return InvalidRequest.Errorf("%.80q cannot be the name of a %s", name, what).WithHint("use up to 64 letters, digits, - and _, and do not start with -")
+	}
+	return nil
+}

@@ -14,6 +14,8 @@ type Request struct {
 	Input           []byte
 	NewConversation bool
 	ConversationID  string
+	// ForkID names a conversation whose history a new one starts from.
+	ForkID string
 }
 
 type requestBody struct {
@@ -21,6 +23,7 @@ type requestBody struct {
 	InputBase64     []byte `json:"input_base64,omitzero"`
 	NewConversation bool   `json:"new_conversation,omitzero"`
 	ConversationID  string `json:"conversation_id,omitzero"`
+	ForkID          string `json:"fork_conversation_id,omitzero"`
 }
 
 // input is what reaches stdin: a string's text, or any other value's JSON.
@@ -46,7 +49,7 @@ func (in input) MarshalJSONTo(encoder *jsontext.Encoder) error {
 
 // Encode returns the request's body.
 func (r Request) Encode() []byte {
-	body := requestBody{NewConversation: r.NewConversation, ConversationID: r.ConversationID}
+	body := requestBody{NewConversation: r.NewConversation, ConversationID: r.ConversationID, ForkID: r.ForkID}
 	switch {
 	case r.Input == nil:
 		body.Input = input{}
@@ -59,10 +62,11 @@ func (r Request) Encode() []byte {
 }
 
 var fieldTypes = map[jsontext.Pointer]string{
-	"":                  "the body must be a JSON object",
-	"/input_base64":     "input_base64 must be a string in standard base64",
-	"/new_conversation": "new_conversation must be true or false",
-	"/conversation_id":  "conversation_id must be a string",
+	"":                      "the body must be a JSON object",
+	"/input_base64":         "input_base64 must be a string in standard base64",
+	"/new_conversation":     "new_conversation must be true or false",
+	"/conversation_id":      "conversation_id must be a string",
+	"/fork_conversation_id": "fork_conversation_id must be a string",
 }
 
 // DecodeRequest reads a request's body.
@@ -75,7 +79,7 @@ func DecodeRequest(data []byte) (Request, error) {
 		}
 		return Request{}, invalidJSON(data, err)
 	}
-	request := Request{Input: body.Input, NewConversation: body.NewConversation, ConversationID: body.ConversationID}
+	request := Request{Input: body.Input, NewConversation: body.NewConversation, ConversationID: body.ConversationID, ForkID: body.ForkID}
 	switch {
 	case body.Input == nil && body.InputBase64 == nil:
 		return Request{}, InvalidRequest.Errorf("the body has no input")
@@ -91,6 +95,9 @@ func DecodeRequest(data []byte) (Request, error) {
 func (r Request) Check() error {
 	if r.NewConversation && r.ConversationID != "" {
 		return InvalidRequest.Errorf("the request has both new_conversation and conversation_id").WithHint("send only one of them")
+	}
+	if r.ForkID != "" && r.ConversationID != "" {
+		return InvalidRequest.Errorf("the request has both fork_conversation_id and conversation_id").WithHint("send only one of them")
 	}
 	return nil
 }

@@ -8,6 +8,8 @@ const (
 	CardPath   = "/.well-known/agent-card.json"
 	InvokePath = "/v1/invoke"
 	RunsPath   = "/v1/runs"
+	// CapabilityPrefix, and a name, come before each route of one capability.
+	CapabilityPrefix = "/c/"
 
 	CallerIDHeader       = "X-Relay-Caller-Id"
 	IdempotencyKeyHeader = "Idempotency-Key"
@@ -33,6 +35,42 @@ type Card struct {
 	Limits         Limits `json:"limits"`
 	// Features lists what the relay can do beyond open-agent-relay 0.1.
 	Features []string `json:"features"`
+	// Agent is set if the capability is a coding agent.
+	Agent *Agent `json:"agent,omitzero"`
+	// ReadOnly says that a run changes nothing of the publisher's.
+	ReadOnly bool `json:"read_only,omitzero"`
+	// Choices is set at the root of a relay with several capabilities.
+	Choices []Choice `json:"choices,omitempty"`
+}
+
+// Agent says what a coding agent's own CLI can do.
+type Agent struct {
+	Name   string `json:"name"`
+	Resume bool   `json:"resume"`
+	Fork   bool   `json:"fork"`
+	Usage  bool   `json:"usage"`
+}
+
+// Choice is one of a relay's capabilities.
+type Choice struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+}
+
+// Usage is what one run spent at its model.
+type Usage struct {
+	// InputTokens includes those read from a cache.
+	InputTokens  int64 `json:"input_tokens"`
+	OutputTokens int64 `json:"output_tokens"`
+	// CostUSD is the agent's own estimate, or 0 if it gives none.
+	CostUSD float64 `json:"cost_usd,omitzero"`
+}
+
+// Add adds other to the usage.
+func (u *Usage) Add(other Usage) {
+	u.InputTokens += other.InputTokens
+	u.OutputTokens += other.OutputTokens
+	u.CostUSD += other.CostUSD
 }
 
 // Features of a card.
@@ -41,6 +79,7 @@ const (
 	FeatureRuns        = "runs"
 	FeatureStream      = "stream"
 	FeatureIdempotency = "idempotency"
+	FeatureFork        = "fork"
 	FeatureQueue       = "queue"
 	FeatureFiles       = "files"
 	FeatureDurable     = "durable"
@@ -71,6 +110,9 @@ type Reply struct {
 	ConversationID string `json:"conversation_id,omitzero"`
 	// HistoryTruncated says that the command did not see all earlier turns.
 	HistoryTruncated bool `json:"history_truncated,omitzero"`
+	// ThreadRestarted says that the agent went on from relay's transcript, in a new thread.
+	ThreadRestarted bool   `json:"thread_restarted,omitzero"`
+	Usage           *Usage `json:"usage,omitzero"`
 	// Files lists what the command left in its output folder.
 	Files []File `json:"files,omitempty"`
 	// Stderr is the end of the command's stderr, if the publisher shares it.

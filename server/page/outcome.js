@@ -48,6 +48,7 @@ export function answerView(run) {
     ".files": files.length,
     ".empty": !result,
     ".binary": run.result_base64,
+    ".restarted": run.thread_restarted,
     ".truncated": run.history_truncated,
   });
   return view;

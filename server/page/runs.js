@@ -16,6 +16,7 @@ import { randomID, session } from "./session.js";
  * @property {string} [result_base64]
  * @property {string} [conversation_id]
  * @property {boolean} [history_truncated]
+ * @property {boolean} [thread_restarted]
  * @property {OutputFile[]} [files]
  * @property {{input_tokens: number, output_tokens: number, cost_usd?: number}} [usage]
  * @property {import("./api.js").Failure} [error]

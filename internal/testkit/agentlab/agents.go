@@ -45,3 +45,25 @@ func Claude(t testing.TB) *Lab {
 	)
 	return l
 }
+
+// Gemini returns a lab in which `gemini` talks to the mock model.
+func Gemini(t testing.TB) *Lab {
+	t.Helper()
+	l := newLab(t, "gemini")
+	WriteFile(t, filepath.Join(l.Home, ".gemini", "settings.json"),
+		`{"security":{"auth":{"selectedType":"gemini-api-key"}},"model":{"name":"gemini-2.5-flash"},"privacy":{"usageStatisticsEnabled":false}}`)
+	l.env = append(l.env, "GOOGLE_GEMINI_BASE_URL="+l.Model.URL, "GEMINI_API_KEY="+madeUpKey)
+	return l
+}
+
+const opencodeConfig = `{"model":"anthropic/claude-sonnet-4-5","permission":{"*":"allow","edit":"allow","bash":"allow"},
+"provider":{"anthropic":{"options":{"baseURL":"%s/v1"}}}}`
+
+// Opencode returns a lab in which `opencode` talks to the mock model, and may do anything.
+func Opencode(t testing.TB) *Lab {
+	t.Helper()
+	l := newLab(t, "opencode")
+	WriteFile(t, filepath.Join(l.Home, ".config", "opencode", "opencode.json"), fmt.Sprintf(opencodeConfig, l.Model.URL))
+	l.env = append(l.env, "ANTHROPIC_API_KEY="+madeUpKey, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1")
+	return l
+}

@@ -25,6 +25,8 @@ type Reply struct {
 	tool   string
 	input  map[string]any
 	status int
+	stalls bool
+	decide func(Request) Reply
 }
 
 // Say answers with text, which ends the agent's turn.
@@ -33,8 +35,14 @@ func Say(text string) Reply { return Reply{text: text} }
 // Call has the agent use a tool. Its next request carries the result.
 func Call(tool string, input map[string]any) Reply { return Reply{tool: tool, input: input} }
 
-// Fail answers with an HTTP error.
+// Fail answers with an HTTP error, as does every retry until the next Script.
 func Fail(status int, message string) Reply { return Reply{status: status, text: message} }
+
+// Decide puts off the choice of reply until the request is known.
+func Decide(decide func(Request) Reply) Reply { return Reply{decide: decide} }
+
+// Stall never answers.
+func Stall() Reply { return Reply{stalls: true} }
 
 // api is one vendor's wire format.
 type api interface {
@@ -51,6 +59,7 @@ type Server struct {
 	t        testing.TB
 	mu       sync.Mutex
 	script   []Reply
+	failing  *Reply
 	requests []Request
 }
 
@@ -62,9 +71,11 @@ func Start(t testing.TB) *Server {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/responses", s.handler(responsesAPI{}))
 	mux.Handle("POST /v1/messages", s.handler(messagesAPI{}))
+	mux.Handle("POST /v1beta/models/", s.handler(geminiAPI{}))
 	server := httptest.NewServer(mux)
 	s.URL = server.URL
 	t.Cleanup(func() {
+		server.CloseClientConnections()
 		server.Close()
 		if len(s.script) > 0 && !t.Failed() && !t.Skipped() {
 			t.Errorf("the model was never asked for %+v", s.script)
@@ -77,7 +88,7 @@ func Start(t testing.TB) *Server {
 func (s *Server) Script(replies ...Reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.script = append(s.script, replies...)
+	s.script, s.failing = append(s.script, replies...), nil
 }
 
 // Requests returns what the model has been sent, oldest first.
@@ -109,6 +120,13 @@ func (s *Server) handler(format api) http.HandlerFunc {
 		}
 		request.Body = string(body)
 		n, reply := s.next(request)
+		if reply.decide != nil {
+			reply = reply.decide(request)
+		}
+		if reply.stalls {
+			<-r.Context().Done()
+			return
+		}
 		if reply.status != 0 {
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(reply.status)
@@ -125,12 +143,17 @@ func (s *Server) next(request Request) (int, Reply) {
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, request)
 	n := len(s.requests)
+	if s.failing != nil {
+		return n, *s.failing
+	}
 	if len(s.script) == 0 {
 		s.t.Errorf("request %d to the model has no scripted reply: %.500s", n, request.Text(User))
 		return n, Fail(http.StatusBadRequest, "no scripted reply")
 	}
 	reply := s.script[0]
-	s.script = s.script[1:]
+	if s.script = s.script[1:]; reply.status != 0 {
+		s.failing = &reply
+	}
 	return n, reply
 }
 

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"relay/caller"
+	"relay/internal/wire"
+)
+
+const checkPatience = 10 * time.Second
+
+func (c *doctorCommand) checkCalling(found *findings) error {
+	flags := callFlags{Target: c.Target, Capability: c.Capability}
+	key, generated, keyErr := c.accessKey()
+	if !generated && (c.AccessKey != nil || c.AccessKeyFile != "") {
+		flags.AccessKey = key
+	}
+	config, err := flags.config()
+	if errors.Is(err, wire.UsageError) {
+		return wire.UsageError.Errorf("there is nothing to check").WithHint("give serve's arguments, as in relay doctor --agent codex, or --target URL")
+	}
+	var target *url.URL
+	if err == nil {
+		target, err = wire.ParseTarget(config.Target)
+	}
+	if !found.judge("target", err, "%s", target) {
+		return nil
+	}
+	if os.Getenv(wire.CodexNoNetworkVariable) == "1" {
+		found.judge("sandbox", wire.ConnectionError.Errorf("this runs in Codex's sandbox, with the network off").WithHint(wire.CodexNoNetworkHint), "")
+	}
+	if !checkConnection(found, checkProxy(found, target)) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 3*checkPatience)
+	defer cancel()
+	card, err := caller.Describe(ctx, config)
+	if !found.judge("card", err, "%s answers", wire.ChoiceNames(choicesOf(card))) {
+		return nil
+	}
+	if keyErr == nil {
+		keyErr = tryKey(ctx, config, card)
+	}
+	if errors.Is(keyErr, wire.Unsupported) {
+		found.warn("key", "this server is open-agent-relay 0.1, which checks a key only by running its command", "try relay ask")
+	} else {
+		found.judge("key", keyErr, "the key is accepted")
+	}
+	return nil
+}
+
+func choicesOf(card caller.Card) []wire.Choice {
+	if len(card.Choices) > 0 {
+		return card.Choices
+	}
+	return []wire.Choice{{Name: card.Name, Description: card.Description}}
+}
+
+// tryKey lists runs, which starts none.
+func tryKey(ctx context.Context, config caller.Config, card caller.Card) error {
+	if len(card.Choices) > 0 {
+		config.Capability = card.Choices[0].Name
+	}
+	client, err := caller.New(config)
+	if err == nil {
+		_, err = client.Runs(ctx)
+	}
+	return err
+}
+
+// checkProxy returns the address that a connection goes to first.
+func checkProxy(found *findings, target *url.URL) *url.URL {
+	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: target})
+	switch {
+	case err != nil:
+		found.judge("proxy", wire.LocalError.Errorf("HTTP_PROXY or HTTPS_PROXY is not a URL").WithHint("correct it or unset it"), "")
+	case proxy != nil:
+		found.warn("proxy", fmt.Sprintf("HTTP_PROXY or HTTPS_PROXY sends calls through %s, which may not reach your LAN", proxy.Host),
+			"to go directly, add "+target.Hostname()+" to NO_PROXY")
+		return proxy
+	default:
+		found.pass("proxy", "calls go directly")
+	}
+	return target
+}
+
+func checkConnection(found *findings, to *url.URL) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), checkPatience)
+	defer cancel()
+	addresses, err := net.DefaultResolver.LookupHost(ctx, to.Hostname())
+	if err != nil {
+		err = wire.ConnectionError.Errorf("%v", err).WithHint("check the spelling, or use the IP address that relay serve printed")
+	}
+	if !found.judge("lookup", err, "%s is %v", to.Hostname(), addresses) {
+		return false
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(to.Hostname(), cmp.Or(to.Port(), to.Scheme)))
+	if err == nil {
+		_ = conn.Close()
+	} else if errors.Is(err, os.ErrPermission) {
+		err = wire.ConnectionError.Errorf("%v", err).WithHint("a sandbox or firewall on this computer forbids it. If it is Codex's: %s", wire.CodexNoNetworkHint)
+	} else {
+		err = wire.ConnectionError.Errorf("%v", err).WithHint("check that relay serve runs there with --host 0.0.0.0, on that port, and that its firewall lets you in")
+	}
+	return found.judge("connection", err, "%s accepts connections", to.Host)
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"relay/caller"
+	"relay/internal/wire"
+)
+
+type listCommand struct {
+	callFlags
+}
+
+type listedCapability struct {
+	wire.Choice
+	URL string `json:"url"`
+}
+
+func (c *listCommand) run(out *output) error {
+	return c.bounded(out, func(ctx context.Context) error {
+		config, err := c.config()
+		if err != nil {
+			return err
+		}
+		config.Capability = ""
+		card, err := caller.Describe(ctx, config)
+		if err != nil {
+			return err
+		}
+		listed := capabilitiesOf(card, config.Target)
+		rows := [][]string{{"NAME", "URL", "DESCRIPTION"}}
+		for _, one := range listed {
+			rows = append(rows, []string{one.Name, one.URL, one.Description})
+		}
+		return out.show(map[string]any{"capabilities": listed}, rows)
+	})
+}
+
+func capabilitiesOf(card caller.Card, target string) (listed []listedCapability) {
+	target = strings.TrimRight(target, "/")
+	if len(card.Choices) == 0 {
+		return []listedCapability{{wire.Choice{Name: card.Name, Description: card.Description}, target}}
+	}
+	for _, choice := range card.Choices {
+		listed = append(listed, listedCapability{choice, target + wire.CapabilityPrefix + url.PathEscape(choice.Name)})
+	}
+	return listed
+}

@@ -1,0 +1,75 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+
+	"relay/internal/wire"
+)
+
+func init() { register(codex{}) }
+
+type codex struct{}
+
+func (codex) facts() Facts {
+	return Facts{
+		Agent:  wire.Agent{Name: "codex", Resume: true, Fork: true, Usage: true},
+		Tested: "0.177.3", Install: "npm install -g @openai/codex@0.177.3",
+		ReadOnly: true, tokensAccumulate: true,
+	}
+}
+
+func (codex) invoke(t turn) (invocation, error) {
+	// A thread does not inherit the sandbox, and its flag goes before the subcommand.
+	args := []string{"exec", "--json", "--skip-git-repo-check", "--sandbox=read-only"}
+	if t.allowWrite {
+		args[len(args)-1] = "--sandbox=workspace-write"
+		for _, folder := range t.folders {
+			args = append(args, "--add-dir="+folder)
+		}
+	}
+	args = slices.Concat(args, option("--model", t.model), t.extraArgs)
+	if t.fork {
+		args = append(args, "fork", t.thread)
+	} else if t.thread != "" {
+		args = append(args, "resume", t.thread)
+	}
+	return invocation{args: append(args, "-")}, nil
+}
+
+type codexEvent struct {
+	Type     string `json:"type"`
+	ThreadID string `json:"thread_id"`
+	Item     struct {
+		Type string `json:"type"`
+		Text string `json:"text"`
+		Tool string `json:"tool"`
+	} `json:"item"`
+	Usage wire.Usage `json:"usage"`
+	Error struct {
+		Message string `json:"message"`
+	} `json:"error"`
+}
+
+func (codex) read(line []byte, into *report) {
+	event, ok := decode[codexEvent](line)
+	if !ok {
+		return
+	}
+	switch event.Type + " " + event.Item.Type {
+	case "thread.started ":
+		into.started(event.ThreadID)
+	case "item.completed agent_message":
+		into.setAnswer(event.Item.Text)
+	case "item.started command_execution":
+		into.usesTool("shell")
+	case "item.started mcp_tool_call":
+		into.usesTool(event.Item.Tool)
+	case "item.completed file_change", "item.completed web_search":
+		into.usesTool(event.Item.Type)
+	case "turn.completed ":
+		into.finished, into.usage = true, &event.Usage
+	case "turn.failed ":
+		into.failure = cmp.Or(event.Error.Message, "it gave no reason")
+	}
+}

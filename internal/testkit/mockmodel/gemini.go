@@ -1,0 +1,52 @@
+package mockmodel
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// geminiAPI is Google's generateContent API, which Gemini CLI speaks.
+type geminiAPI struct{}
+
+func (geminiAPI) parse(body []byte) (Request, error) {
+	var sent struct {
+		Tools    []struct{ FunctionDeclarations tools }
+		Contents []struct {
+			Role  string
+			Parts []struct {
+				Text             string
+				FunctionResponse json.RawMessage
+			}
+		}
+	}
+	err := json.Unmarshal(body, &sent)
+	var request Request
+	for _, group := range sent.Tools {
+		request.Tools = append(request.Tools, group.FunctionDeclarations.names()...)
+	}
+	for _, content := range sent.Contents {
+		for _, part := range content.Parts {
+			switch {
+			case part.FunctionResponse != nil:
+				request.Messages = append(request.Messages, Message{Tool, string(part.FunctionResponse)})
+			case content.Role == "model":
+				request.Messages = append(request.Messages, Message{Assistant, part.Text})
+			default:
+				request.Messages = append(request.Messages, Message{User, part.Text})
+			}
+		}
+	}
+	return request, err
+}
+
+func (geminiAPI) stream(w io.Writer, _ int, reply Reply) {
+	part := object{"text": reply.text}
+	if reply.tool != "" {
+		part = object{"functionCall": object{"name": reply.tool, "args": reply.input}}
+	}
+	_, _ = fmt.Fprintf(w, "data: %s\n\n", encode(object{
+		"candidates":    []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
+		"usageMetadata": object{"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens},
+	}))
+}

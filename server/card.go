@@ -1,0 +1,61 @@
+package server
+
+import (
+	"net/http"
+
+	"relay/internal/agent"
+	"relay/internal/files"
+	"relay/internal/wire"
+)
+
+func (c Capability) card(durable bool) wire.Card {
+	card := wire.Card{
+		Name: c.Name, Description: c.Description,
+		Transport: wire.Transport, Authentication: "bearer", Sessions: "relay-managed",
+		Limits: wire.Limits{
+			ExecutionTimeoutSeconds: c.ExecutionTimeout.Seconds(),
+			MaxRequestBytes:         int64(c.MaxRequestBytes),
+			MaxOutputBytes:          int64(c.MaxOutputBytes),
+		},
+		Features: []string{wire.FeatureBytes, wire.FeatureRuns, wire.FeatureStream, wire.FeatureIdempotency, wire.FeatureFork},
+	}
+	if facts, err := agent.Lookup(c.Agent); err == nil {
+		card.Agent, card.ReadOnly = &facts.Agent, !c.AllowWrite && len(c.AgentArgs) == 0
+	}
+	if c.MaxQueue > 0 {
+		card.Features = append(card.Features, wire.FeatureQueue)
+		card.Limits.MaxQueue, card.Limits.QueueTimeoutSeconds = c.MaxQueue, c.QueueTimeout.Seconds()
+	}
+	if c.Files {
+		card.Features = append(card.Features, wire.FeatureFiles)
+		card.Limits.MaxFileBytes, card.Limits.MaxFiles = int64(c.MaxFileBytes), files.MaxFiles
+	}
+	if durable {
+		card.Features = append(card.Features, wire.FeatureDurable)
+	}
+	return card
+}
+
+// rootCard describes a relay that has no one capability to stand for it. Its
+// limits let an older caller get as far as being told to choose.
+func (s *Server) rootCard() wire.Card {
+	card := Capability{Name: rootName}.withDefaults().card(false)
+	card.Features, card.Choices = []string{}, s.choices()
+	return card
+}
+
+func (s *Server) choices() (choices []wire.Choice) {
+	for _, e := range s.endpoints {
+		choices = append(choices, wire.Choice{Name: e.Name, Description: e.Description})
+	}
+	return choices
+}
+
+func (s *Server) showCard(w http.ResponseWriter, _ *http.Request, v visit) error {
+	if v.endpoint == nil {
+		writeJSON(w, http.StatusOK, s.rootCard())
+	} else {
+		writeJSON(w, http.StatusOK, v.card(s.store != nil))
+	}
+	return nil
+}
