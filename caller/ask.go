@@ -1,9 +1,7 @@
 package caller
 
 import (
-	"bytes"
 	"context"
-	"io"
 	"net/http"
 	"time"
 	"unicode/utf8"
@@ -96,8 +94,7 @@ func (c *Client) post(ctx context.Context, path string, request Request, card Ca
 		err := attach(ctx, &post, body, request, card)
 		return post, err
 	}
-	post.header.Set("Content-Type", "application/json")
-	post.length, post.body = int64(len(body)), func() io.ReadCloser { return io.NopCloser(bytes.NewReader(body)) }
+	post.setJSON(body)
 	return post, nil
 }
 

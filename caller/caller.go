@@ -2,6 +2,7 @@
 package caller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -27,11 +28,14 @@ type (
 
 // Config says which relay to call, and as whom.
 type Config struct {
-	// Target is the relay's URL, with its path prefix if it has one.
+	// Target is the relay's URL, with its path prefix if it has one, or a link,
+	// which also gives the defaults of AccessKey and Pin.
 	Target string
 	// Capability picks one of several at Target.
 	Capability string
 	AccessKey  string
+	// Pin, if set, is the SHA-256 of the one public key to trust, in hex.
+	Pin string
 	// CallerID owns this caller's conversations. Make it random and keep it.
 	CallerID string
 	// ExpectAgent, if set, must be the card's name before the key is sent.
@@ -52,8 +56,8 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if config.AccessKey == "" {
-		return nil, wire.LocalError.Errorf("there is no access key").WithHint("set RELAY_ACCESS_KEY to the publisher's key, or pass --access-key")
+	if config = c.config; config.AccessKey == "" {
+		return nil, wire.LocalError.Errorf("there is no access key").WithHint("use the publisher's link as the target, set RELAY_ACCESS_KEY to their key, or pass --access-key")
 	}
 	if err := wire.CheckKey(config.AccessKey); err != nil {
 		return nil, wire.LocalError.Errorf("%v", err).WithHint("copy the publisher's whole key into RELAY_ACCESS_KEY")
@@ -65,14 +69,22 @@ func New(config Config) (*Client, error) {
 }
 
 func newKeyless(config Config) (*Client, error) {
-	base, err := wire.ParseTarget(config.Target)
+	link, err := wire.ParseLink(config.Target)
+	if err == nil && config.Pin != "" {
+		link.Pin, err = wire.ParsePin(config.Pin)
+	}
 	if err != nil {
 		return nil, err
 	}
+	base := link.URL
+	if link.Pin != "" && base.Scheme != "https" {
+		return nil, wire.InvalidTarget.Errorf("a pin protects nothing over http://").WithHint("start the target with https://")
+	}
+	config.AccessKey = cmp.Or(config.AccessKey, link.Key)
 	if config.Capability != "" {
 		base = withCapability(base, config.Capability)
 	}
-	return &Client{config: config, base: base, transport: newTransport()}, nil
+	return &Client{config: config, base: base, transport: newTransport(link.Pin)}, nil
 }
 
 // Describe returns the card at config's target, and needs no key. If the relay
@@ -84,6 +96,19 @@ func Describe(ctx context.Context, config Config) (Card, error) {
 	}
 	defer c.Close()
 	return c.readCard(ctx, c.insist)
+}
+
+// Call sends body as JSON to a route that has no method of its own, and decodes
+// the reply. Only a GET is repeated if the connection drops.
+func (c *Client) Call(ctx context.Context, method, path string, body, reply any) error {
+	request := call{method: method, path: path, keyed: true, maxReply: maxListBytes}
+	if body != nil {
+		request.setJSON(wire.Marshal(body))
+	}
+	if method == http.MethodGet {
+		return c.insist(ctx, request, reply)
+	}
+	return c.exchange(ctx, request, reply)
 }
 
 // Close closes idle connections.

@@ -30,7 +30,7 @@ const (
 // dialError is a failure before any byte of the request was sent.
 type dialError struct{ error }
 
-func newTransport() *http.Transport {
+func newTransport(pin string) *http.Transport {
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	return &http.Transport{
 		Proxy: http.ProxyFromEnvironment,
@@ -41,6 +41,7 @@ func newTransport() *http.Transport {
 			}
 			return conn, nil
 		},
+		TLSClientConfig:     trusting(pin),
 		TLSHandshakeTimeout: dialTimeout,
 		// Shorter than the relay's, so that it never closes on a request.
 		IdleConnTimeout:     30 * time.Second,
@@ -60,6 +61,11 @@ type call struct {
 	maxReply int64
 	// silence is how long nothing may move, if not usualSilence.
 	silence time.Duration
+}
+
+func (c *call) setJSON(body []byte) {
+	c.header = http.Header{"Content-Type": {"application/json"}}
+	c.length, c.body = int64(len(body)), func() io.ReadCloser { return io.NopCloser(bytes.NewReader(body)) }
 }
 
 // exchange sends a call and decodes its JSON reply.
@@ -142,7 +148,9 @@ func (c *Client) refusal(response *http.Response) *Error {
 	var reply wire.ErrorBody
 	err := wire.Unmarshal(body, &reply)
 	failure := reply.Error
-	if err != nil || failure == nil || failure.Code == "" {
+	if c.base.Scheme == "http" && response.StatusCode == http.StatusBadRequest && bytes.Contains(body, []byte("HTTPS")) {
+		return wire.InvalidTarget.Errorf("%s speaks TLS, and the target starts with http://", c.base.Host).WithHint("start it with https://, and add --pin, or use the publisher's link")
+	} else if err != nil || failure == nil || failure.Code == "" {
 		failure = wire.HTTPError.Errorf("%s answered with HTTP status %d", c.base, response.StatusCode)
 	} else if failure.Hint == "" {
 		// open-agent-relay 0.1 sends only a code and a message.
@@ -161,6 +169,9 @@ func (c *Client) connectionFailure(ctx context.Context, call call, err error) er
 	}
 	if local, ok := errors.AsType[*Error](err); ok && local.Code != wire.ConnectionError {
 		return local
+	}
+	if failure := c.tlsFailure(err); failure != nil {
+		return failure
 	}
 	_, neverSent := errors.AsType[dialError](err)
 	lost := lostError{neverSent: neverSent, refused: neverSent && strings.Contains(err.Error(), "refused")}

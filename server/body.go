@@ -76,6 +76,15 @@ func readBody(r io.Reader, length int64, limit int) ([]byte, error) {
 	return nil, wire.TooLarge(int64(limit))
 }
 
+// readObject decodes a JSON body.
+func readObject(r *http.Request, limit int, into any) error {
+	body, err := readBody(r.Body, r.ContentLength, limit)
+	if err == nil && len(body) > 0 && wire.Unmarshal(body, into) != nil {
+		return wire.InvalidJSON.Errorf("the body is not the JSON object that this route takes").WithHint("check the names and types of its fields")
+	}
+	return err
+}
+
 func unreadableBody(err error) error {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return wire.RequestTimeout.Errorf("the body stalled for %v, or came slower than %d bytes a second", stallTimeout, minRate)

@@ -40,6 +40,20 @@ type Capability struct {
 	CleanEnv bool
 	// ShareStderr shows callers the command's stderr.
 	ShareStderr bool
+	// RedactEnv names variables whose values are masked in all that the command writes.
+	RedactEnv []string
+
+	// Sandbox confines the command, on Linux, to reading the system's folders,
+	// its installation and Dir, and to writing its run's own folders.
+	Sandbox bool
+	// SandboxRead and SandboxWrite open more paths to it, and SandboxConnect TCP ports.
+	SandboxRead, SandboxWrite []string
+	SandboxConnect            []uint16
+
+	// Approve holds each run until the owner approves it. It needs a state folder.
+	Approve bool
+	// ApprovalTimeout limits that wait (30 minutes).
+	ApprovalTimeout time.Duration
 
 	// ExecutionTimeout limits each run (10 minutes).
 	ExecutionTimeout time.Duration
@@ -88,6 +102,7 @@ func (c Capability) withDefaults() Capability {
 	c.MaxOutputBytes = cmp.Or(c.MaxOutputBytes, 1<<20)
 	c.MaxConcurrency = cmp.Or(c.MaxConcurrency, 4)
 	c.QueueTimeout = cmp.Or(c.QueueTimeout, 30*time.Minute)
+	c.ApprovalTimeout = cmp.Or(c.ApprovalTimeout, 30*time.Minute)
 	c.MaxFileBytes = cmp.Or(c.MaxFileBytes, 256<<20)
 	c.RunTTL = cmp.Or(c.RunTTL, time.Hour)
 	c.MaxKeptRuns = cmp.Or(c.MaxKeptRuns, max(1000, 2*(c.MaxConcurrency+c.MaxQueue)))
@@ -110,11 +125,13 @@ func (c Capability) check() error {
 		return unknown
 	case c.Agent == "" && (c.AllowWrite || c.Model != "" || c.Instructions != "" || len(c.AgentArgs) > 0):
 		return errors.New("--allow-write, --model, --instructions and --agent-arg need --agent; a plain command takes its own arguments")
+	case !c.Sandbox && len(c.SandboxRead)+len(c.SandboxWrite)+len(c.SandboxConnect) > 0:
+		return errors.New("--sandbox-read, --sandbox-write and --sandbox-connect widen a sandbox, and there is none: add --sandbox")
 	}
 	if strings.ContainsFunc(c.Name, unicode.IsControl) {
 		return fmt.Errorf("the name %q must be one line of text", c.Name)
 	}
-	if min(c.ExecutionTimeout, c.ConversationTTL, c.QueueTimeout, c.RunTTL) < 0 ||
+	if min(c.ExecutionTimeout, c.ConversationTTL, c.QueueTimeout, c.ApprovalTimeout, c.RunTTL) < 0 ||
 		min(c.MaxRequestBytes, c.MaxOutputBytes, c.MaxConcurrency, c.RateLimit, c.MaxConversations, c.MaxHistoryBytes) < 0 ||
 		min(c.MaxQueue, c.MaxFileBytes, c.MaxKeptRuns, c.MaxKeptBytes) < 0 {
 		return fmt.Errorf("a limit of %s is negative: leave it at zero for the default", c.Name)

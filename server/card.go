@@ -17,7 +17,7 @@ func (c Capability) card(durable bool) wire.Card {
 			MaxRequestBytes:         int64(c.MaxRequestBytes),
 			MaxOutputBytes:          int64(c.MaxOutputBytes),
 		},
-		Features: []string{wire.FeatureBytes, wire.FeatureRuns, wire.FeatureStream, wire.FeatureIdempotency, wire.FeatureFork},
+		Features: []string{wire.FeatureBytes, wire.FeatureRuns, wire.FeatureStream, wire.FeatureIdempotency, wire.FeatureFork, wire.FeatureIdentity},
 	}
 	if facts, err := agent.Lookup(c.Agent); err == nil {
 		card.Agent, card.ReadOnly = &facts.Agent, !c.AllowWrite && len(c.AgentArgs) == 0
@@ -30,6 +30,9 @@ func (c Capability) card(durable bool) wire.Card {
 		card.Features = append(card.Features, wire.FeatureFiles)
 		card.Limits.MaxFileBytes, card.Limits.MaxFiles = int64(c.MaxFileBytes), files.MaxFiles
 	}
+	if c.Approve {
+		card.Features = append(card.Features, wire.FeatureApproval)
+	}
 	if durable {
 		card.Features = append(card.Features, wire.FeatureDurable)
 	}
@@ -40,7 +43,7 @@ func (c Capability) card(durable bool) wire.Card {
 // limits let an older caller get as far as being told to choose.
 func (s *Server) rootCard() wire.Card {
 	card := Capability{Name: rootName}.withDefaults().card(false)
-	card.Features, card.Choices = []string{}, s.choices()
+	card.Features, card.Choices = []string{wire.FeatureIdentity}, s.choices()
 	return card
 }
 

@@ -2,13 +2,10 @@ package server
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	"relay/conversation"
-	"relay/internal/agent"
 	"relay/internal/files"
 	"relay/internal/process"
 	"relay/internal/run"
@@ -32,7 +29,8 @@ type endpoint struct {
 	engine   *run.Engine
 	area     *files.Area
 	guardian *process.Guardian
-	// scratch holds files where there is no state folder.
+	secrets  []string
+	// scratch holds a sandbox's temporary folders, and files where there is no state folder.
 	scratch          string
 	streams, uploads chan struct{}
 }
@@ -53,23 +51,31 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 			e.close()
 		}
 	}()
+	if c.Approve && s.store == nil {
+		return nil, errors.New("with --approve, relay approve needs a way to this relay: pass --state-dir DIR")
+	}
 	command, err := s.command(c)
 	if err != nil {
 		return nil, err
 	}
-	if s.store != nil {
-		e.area.Dir = filepath.Join(s.store.Dir, "files", space)
-	} else if c.Files {
+	if e.secrets, err = s.secretsOf(c, command); err != nil {
+		return nil, err
+	}
+	if c.Sandbox || c.Files && s.store == nil {
 		if e.scratch, err = os.MkdirTemp("", "relay-files-"); err != nil {
 			return nil, err
 		}
+	}
+	if s.store != nil {
+		e.area.Dir = filepath.Join(s.store.Dir, "files", space)
+	} else {
 		e.area.Dir = e.scratch
 	}
 	if e.guardian, err = process.StartGuardian(c.StopGrace, e.scratch); err != nil {
 		s.config.Log.Warn("running commands will outlive this relay if it is killed", "error", err)
 	}
 	command.Guardian = e.guardian
-	executor, err := c.executor(command)
+	executor, err := s.executor(c, command, e.scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -84,30 +90,17 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 		RunTTL: c.RunTTL, MaxKeptRuns: c.MaxKeptRuns, MaxKeptBytes: int64(c.MaxKeptBytes),
 		Conversations: conversation.Config{MaxConversations: c.MaxConversations, MaxHistoryBytes: c.MaxHistoryBytes, TTL: c.ConversationTTL},
 		Files:         e.area, TakesFiles: c.Files, Store: s.store, Space: space,
-		Secrets: s.secrets(), Log: log,
+		Approve: c.Approve, ApprovalTimeout: c.ApprovalTimeout,
+		Secrets: e.secrets, Log: log, OnFinish: func(a run.Account) { s.record(a, e.secrets) },
 	})
 	return e, err
 }
 
-func (s *Server) command(c Capability) (process.Command, error) {
-	command, err := process.Find(c.argv(), c.Dir)
-	if facts, unknown := agent.Lookup(c.Agent); errors.Is(err, exec.ErrNotFound) && unknown == nil {
-		return command, fmt.Errorf("%s was not found in PATH: install it with %s", c.Agent, facts.Install)
-	} else if err != nil {
-		return command, err
+func (s *Server) record(a run.Account, secrets []string) {
+	s.audit.Run(a, secrets)
+	if s.tally != nil {
+		s.tally.Add(a)
 	}
-	command.Grace = c.StopGrace
-	command.Env, err = process.Environment{Clean: c.CleanEnv, Extra: c.Env, Secrets: s.secrets()}.Build(command.Dir)
-	return command, err
-}
-
-func (c Capability) executor(command process.Command) (run.Executor, error) {
-	if c.Agent == "" {
-		return run.Plain{Command: command}, nil
-	}
-	return agent.New(agent.Config{
-		Name: c.Agent, AllowWrite: c.AllowWrite, Model: c.Model, Instructions: c.Instructions, Args: c.AgentArgs, MaxAnswerBytes: c.MaxOutputBytes,
-	}, command)
 }
 
 func (e *endpoint) close() {
@@ -116,8 +109,7 @@ func (e *endpoint) close() {
 	}
 	e.guardian.Close()
 	if e.scratch != "" {
-		e.area.Prune(nil)
-		_ = os.Remove(e.scratch)
+		files.RemoveAll(e.scratch)
 	}
 }
 

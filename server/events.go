@@ -31,7 +31,7 @@ func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *run.Ru
 	}
 	for open := send(nil) && r.Method != http.MethodHead; open; {
 		events, changed := found.Events(last)
-		if events == nil && changed == nil {
+		if events == nil && changed == nil || v.caller.Barred() != nil {
 			break
 		}
 		var batch []byte

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"mime"
@@ -106,7 +107,7 @@ func download(w http.ResponseWriter, r *http.Request, _ visit, found *run.Run) e
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
 	header.Set("ETag", `"`+listed.SHA256+`"`)
-	content := &pacedFile{SectionReader: io.NewSectionReader(file, 0, listed.Size), w: w}
+	content := &pacedFile{SectionReader: io.NewSectionReader(file, 0, listed.Size), w: w, ctx: r.Context()}
 	http.ServeContent(w, r, path.Base(listed.Name), time.Time{}, content)
 	if (content.reachedEnd.Load() || listed.Size == 0) && http.NewResponseController(w).Flush() == nil {
 		found.FileDelivered(listed.Name)
@@ -117,11 +118,15 @@ func download(w http.ResponseWriter, r *http.Request, _ visit, found *run.Run) e
 // pacedFile extends the write deadline for as long as a download moves.
 type pacedFile struct {
 	*io.SectionReader
+	ctx        context.Context
 	w          http.ResponseWriter
 	reachedEnd atomic.Bool
 }
 
 func (f *pacedFile) Read(p []byte) (int, error) {
+	if err := f.ctx.Err(); err != nil {
+		return 0, err // the key may have been revoked
+	}
 	allowWrite(f.w, len(p))
 	n, err := f.SectionReader.Read(p)
 	offset, _ := f.Seek(0, io.SeekCurrent)

@@ -3,12 +3,12 @@ package server
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	"net"
 	"net/http"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"relay/internal/keys"
 	"relay/internal/run"
 	"relay/internal/throttle"
 	"relay/internal/wire"
@@ -20,31 +20,40 @@ var wrongKeyRate = throttle.Rate{Burst: 20, Interval: time.Second}
 type gate struct {
 	// Comparing hashes hides the key's length too.
 	keyHash   [sha256.Size]byte
+	named     *keys.Ring
 	wrongKeys *throttle.Table
 }
 
-func newGate(key string) *gate {
-	return &gate{keyHash: sha256.Sum256([]byte(key)), wrongKeys: throttle.NewTable()}
+// newGate lets in key, unless that is empty, and the named keys.
+func newGate(key string, named *keys.Ring) *gate {
+	return &gate{keyHash: sha256.Sum256([]byte(key)), named: named, wrongKeys: throttle.NewTable()}
 }
 
+// identify returns what it knows of the caller even when it refuses.
 func (g *gate) identify(r *http.Request) (run.Caller, error) {
-	address, _, _ := net.SplitHostPort(r.RemoteAddr)
-	key := bearerToken(r)
+	address, key := hostOf(r.RemoteAddr), bearerToken(r)
 	hash := sha256.Sum256([]byte(key))
-	right := false
+	var shared bool
+	var named *run.Named
 	wait := g.wrongKeys.Try(address, wrongKeyRate, func() bool {
-		right = subtle.ConstantTimeCompare(hash[:], g.keyHash[:]) == 1
+		if shared = subtle.ConstantTimeCompare(hash[:], g.keyHash[:]) == 1; !shared {
+			named = g.named.Find(key)
+		}
 		// No key is no guess. Any web page can make a browser send such a
 		// request, and could otherwise lock its address out.
-		return !right && key != ""
+		return !shared && named == nil && key != ""
 	})
+	stranger := run.Caller{Address: address}
 	switch {
 	case wait > 0:
-		return run.Caller{}, wire.RateLimited.Errorf("too many wrong keys came from this address, so this one was not checked").After(wait)
+		return stranger, wire.RateLimited.Errorf("too many wrong keys came from this address, so this one was not checked").After(wait)
 	case key == "":
-		return run.Caller{}, wire.Unauthorized.Errorf("the request has no access key")
-	case !right:
-		return run.Caller{}, wire.Unauthorized.Errorf("the access key is wrong")
+		return stranger, wire.Unauthorized.Errorf("the request has no access key")
+	case named != nil:
+		caller := named.From(address)
+		return caller, caller.Barred()
+	case !shared:
+		return stranger, wire.Unauthorized.Errorf("the access key is wrong, or was revoked")
 	}
 	id := r.Header.Get(wire.CallerIDHeader)
 	if utf8.RuneCountInString(id) > wire.MaxCallerID {

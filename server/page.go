@@ -19,7 +19,7 @@ var pageHTML string
 //go:embed page/choices.html
 var choicesHTML string
 
-//go:embed page/*.css page/*.js page/marked.LICENSE
+//go:embed page/*.css page/*.js page/owner.html page/marked.LICENSE
 var pageAssets embed.FS
 
 // pagePolicy lets the page load its own files and call its own relay, and
@@ -42,6 +42,15 @@ func (s *Server) showPage(w http.ResponseWriter, _ *http.Request, v visit) error
 	return nil
 }
 
+func staticPage(name string) handler {
+	return func(w http.ResponseWriter, _ *http.Request, _ visit) error {
+		content, err := pageAssets.ReadFile("page/" + name)
+		setPageHeaders(w.Header(), "text/html")
+		_, _ = w.Write(content)
+		return err
+	}
+}
+
 // addSlash redirects by a relative address, which stays right behind a path prefix.
 func addSlash(w http.ResponseWriter, _ *http.Request, v visit) error {
 	w.Header().Set("Location", "./"+url.PathEscape(v.Name)+"/")
@@ -53,7 +62,7 @@ func addSlash(w http.ResponseWriter, _ *http.Request, v visit) error {
 func serveAsset(w http.ResponseWriter, r *http.Request, _ visit) error {
 	file := r.PathValue("file")
 	content, err := pageAssets.ReadFile("page/" + file)
-	if err != nil {
+	if err != nil || path.Ext(file) == ".html" {
 		return wire.NotFound.Errorf("there is no such file")
 	}
 	// Not package mime: some machines' tables call a script text/plain, which

@@ -2,7 +2,6 @@ package server
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 
 	"relay/internal/run"
@@ -15,7 +14,9 @@ type access int
 const (
 	// anyone may call it, without a key.
 	anyone access = iota
-	// callers need a key, and a capability to use it on.
+	// keyHolders need a key that the listener's gate takes.
+	keyHolders
+	// callers also need a capability that the key is for.
 	callers
 )
 
@@ -42,6 +43,7 @@ func (s *Server) capabilityRoutes() []route {
 		{"GET /page/{file}", anyone, serveAsset},
 		{"GET /healthz", anyone, showHealth},
 		{"GET " + wire.CardPath, anyone, s.showCard},
+		{"GET " + wire.WhoAmIPath, keyHolders, whoAmI},
 		{"POST " + wire.InvokePath, callers, invoke},
 		{"POST /v1/runs", callers, startRun},
 		{"GET /v1/runs", callers, listRuns},
@@ -61,51 +63,16 @@ func (s *Server) routes() []route {
 	return routes
 }
 
-func (s *Server) handler() http.Handler {
-	mux := http.NewServeMux()
-	for _, route := range s.routes() {
-		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
-			v, err := s.letIn(r, route.access)
-			if err == nil {
-				err = route.handle(w, r, v)
-			}
-			if err != nil {
-				refuse(w, r, err)
-			}
-		})
-	}
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		refuse(w, r, wire.NotFound.Errorf("there is no such route"))
-	})
-	return withDeadlines(mux)
-}
-
-func (s *Server) letIn(r *http.Request, needs access) (v visit, err error) {
-	if needs != anyone {
-		if v.caller, err = s.gate.identify(r); err != nil {
-			return v, err
-		}
-	}
-	if v.endpoint, err = s.endpointNamed(r.PathValue("capability")); err == nil && v.endpoint == nil && needs == callers {
-		err = wire.ChooseOne(s.choices())
-	}
-	return v, err
-}
-
-// endpointNamed takes "" for the only one, and returns nil if there are several.
-func (s *Server) endpointNamed(name string) (*endpoint, error) {
-	switch i := slices.IndexFunc(s.endpoints, func(e *endpoint) bool { return e.Name == name }); {
-	case i >= 0:
-		return s.endpoints[i], nil
-	case name != "":
-		return nil, wire.NotFound.Errorf("there is no such capability; this relay has: %s", wire.ChoiceNames(s.choices())).WithHint("pick one of those")
-	case len(s.endpoints) == 1:
-		return s.endpoints[0], nil
-	}
-	return nil, nil
-}
-
 func showHealth(w http.ResponseWriter, _ *http.Request, _ visit) error {
 	writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+	return nil
+}
+
+func whoAmI(w http.ResponseWriter, _ *http.Request, v visit) error {
+	var grant wire.Grant
+	if v.caller.Named != nil {
+		grant = v.caller.Named.Grant
+	}
+	writeJSON(w, http.StatusOK, grant)
 	return nil
 }

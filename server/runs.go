@@ -22,11 +22,17 @@ func invoke(w http.ResponseWriter, r *http.Request, v visit) error {
 	select {
 	case <-started.Done():
 	case <-r.Context().Done():
+		if v.caller.Barred() != nil {
+			break
+		}
 		if r.Header.Get(wire.IdempotencyKeyHeader) != "" {
 			panic(http.ErrAbortHandler) // the run goes on for a repeat to join
 		}
 		started.Cancel("the caller disconnected")
 		<-started.Done()
+	}
+	if err := v.caller.Barred(); err != nil {
+		return err
 	}
 	if view := started.View(); view.Error != nil {
 		writeError(w, view.Error)
@@ -92,35 +98,42 @@ func onRun(handle func(http.ResponseWriter, *http.Request, visit, *run.Run) erro
 	}
 }
 
-func showRun(w http.ResponseWriter, r *http.Request, _ visit, found *run.Run) error {
+func showRun(w http.ResponseWriter, r *http.Request, v visit, found *run.Run) error {
 	wait, err := waitParameter(r, 0)
-	if err == nil {
-		showAfter(w, r, found, wait)
+	if err != nil {
+		return err
 	}
-	return err
+	return showAfter(w, r, v, found, wait)
 }
 
-func cancelRun(w http.ResponseWriter, r *http.Request, _ visit, found *run.Run) error {
+func cancelRun(w http.ResponseWriter, r *http.Request, v visit, found *run.Run) error {
 	wait, err := waitParameter(r, maxWait)
-	if err == nil {
-		found.Cancel("the run was cancelled")
-		showAfter(w, r, found, wait)
+	if err != nil {
+		return err
 	}
-	return err
+	found.Cancel("the run was cancelled")
+	return showAfter(w, r, v, found, wait)
 }
 
-func showAfter(w http.ResponseWriter, r *http.Request, found *run.Run, wait time.Duration) {
-	ctx, cancel := context.WithTimeout(r.Context(), wait)
-	defer cancel()
-	select {
-	case <-found.Done():
-	case <-ctx.Done():
+func showAfter(w http.ResponseWriter, r *http.Request, v visit, found *run.Run, wait time.Duration) error {
+	awaitRun(r.Context(), found, wait)
+	if err := v.caller.Barred(); err != nil {
+		return err
 	}
 	view := found.View()
 	writeJSON(w, http.StatusOK, view)
 	// Whoever cancels too late is not asking for the result.
 	if view.Finished() && r.Method == http.MethodGet {
 		noteDelivery(w, r, found)
+	}
+	return nil
+}
+
+func awaitRun(ctx context.Context, r *run.Run, wait time.Duration) {
+	select {
+	case <-r.Done():
+	case <-ctx.Done():
+	case <-time.After(wait):
 	}
 }
 

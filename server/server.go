@@ -3,8 +3,8 @@
 package server
 
 import (
-	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"relay/internal/audit"
+	"relay/internal/keys"
 	"relay/internal/store"
 	"relay/internal/wire"
 )
@@ -29,24 +31,26 @@ const (
 	rootName = "relay"
 )
 
-// Config is what holds for a whole relay.
-type Config struct {
-	// AccessKey is what callers must present. It needs 16 characters at least.
-	AccessKey string
-	// StateDir, if set, is where runs and conversations outlast a restart.
-	StateDir string
-	// Log gets a line for each run. The default is slog.Default().
-	Log *slog.Logger
-}
-
 // Server is a relay.
 type Server struct {
-	config    Config
-	gate      *gate
-	store     *store.DB // nil without a state folder
-	endpoints []*endpoint
-	http      *http.Server
-	closing   sync.Once
+	config      Config
+	started     time.Time
+	audit       *audit.Log       // nil without an audit log
+	certificate *tls.Certificate // nil without TLS
+	endpoints   []*endpoint
+	http        *http.Server
+	closing     sync.Once
+
+	// bound is set when listening is closed.
+	bound     net.Addr
+	binding   sync.Once
+	listening chan struct{}
+
+	// These are nil without a state folder.
+	store *store.DB
+	keys  *keys.Ring
+	tally *audit.Tally
+	owner *http.Server
 }
 
 // New checks the configuration and the command. The server must be shut down.
@@ -86,34 +90,64 @@ func (s *Server) add(c Capability, space string) error {
 	return err
 }
 
-func open(config Config, addCapabilities func(*Server) error) (_ *Server, err error) {
-	config.Log = cmp.Or(config.Log, slog.Default())
-	if err := wire.CheckKey(config.AccessKey); err != nil {
-		return nil, err
-	}
-	s := &Server{config: config, gate: newGate(config.AccessKey)}
-	if config.StateDir != "" {
-		if s.store, err = store.Open(config.StateDir); err != nil {
-			return nil, err
-		}
-	}
-	if err := addCapabilities(s); err != nil {
+func open(config Config, addCapabilities func(*Server) error) (*Server, error) {
+	s := &Server{config: config.withDefaults(), started: time.Now(), listening: make(chan struct{})}
+	if err := s.setUp(addCapabilities); err != nil {
 		s.stopEngines(context.Background())
 		s.close()
 		return nil, err
 	}
+	return s, nil
+}
+
+func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
+	c := s.config
+	if err := c.check(); err != nil {
+		return err
+	}
+	if c.StateDir != "" {
+		if s.store, err = store.Open(c.StateDir); err != nil {
+			return err
+		}
+		if s.keys, err = keys.Open(s.store); err != nil {
+			return err
+		}
+		s.tally = audit.NewTally()
+	}
+	if c.AuditLog != "" {
+		if s.audit, err = audit.Open(c.AuditLog, c.AuditContent, c.Log); err != nil {
+			return err
+		}
+	}
+	if err := s.loadCertificate(); err != nil {
+		return err
+	}
+	if err := addCapabilities(s); err != nil {
+		return err
+	}
+	if c.NoSharedKey {
+		c.AccessKey = ""
+	}
+	s.http = s.newHTTPServer(s.routes(), newGate(c.AccessKey, s.keys))
+	if s.store != nil {
+		return s.serveOwner()
+	}
+	return nil
+}
+
+func (s *Server) newHTTPServer(routes []route, gate *gate) *http.Server {
 	// There is no overall read or write timeout, which would cut long runs
 	// short: bodies and replies get deadlines of their own.
-	s.http = &http.Server{
-		Handler:           s.handler(),
+	return &http.Server{
+		Handler:           s.handler(routes, gate),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
+		ConnState:         newConnections(s.config).track,
+		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 		// net/http's own answer to "OPTIONS *" reads a body with no deadline.
 		DisableGeneralOptionsHandler: true,
 	}
-	return s, nil
 }
 
 // Name returns the name that callers see at the root.
@@ -124,14 +158,19 @@ func (s *Server) Name() string {
 	return rootName
 }
 
-func (s *Server) secrets() []string { return []string{s.config.AccessKey} }
-
 // ServeHTTP lets the relay be mounted in another server, whose timeouts for
 // headers and idle connections then apply.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.http.Handler.ServeHTTP(w, r) }
 
 // Serve answers on listener until Shutdown, and then returns nil.
 func (s *Server) Serve(listener net.Listener) error {
+	s.binding.Do(func() {
+		s.bound = listener.Addr()
+		close(s.listening)
+	})
+	if s.certificate != nil {
+		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*s.certificate}, NextProtos: []string{"http/1.1"}})
+	}
 	if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
@@ -160,6 +199,10 @@ func (s *Server) stopEngines(ctx context.Context) {
 }
 
 func (s *Server) close() {
+	if s.owner != nil {
+		_ = s.owner.Close()
+		keys.RemoveOwner(s.store.Dir)
+	}
 	for _, e := range s.endpoints {
 		e.close()
 	}

@@ -15,6 +15,7 @@ import (
 const fakeCodex = `#!/bin/sh
 [ "$1" = --version ] && { echo codex-cli 9.9; exit; }
 in=$(cat)
+[ -e logged-out ] && exit 1
 echo '{"type":"thread.started","thread_id":"thread-1"}'
 echo 'not JSON'; echo '{"type":"novelty","item":7}'
 say() { printf '{"type":"item.completed","item":{"type":"agent_message","text":"'; cat; echo '"}}'; }
@@ -22,6 +23,8 @@ case $in in
 *hold) ` + testkit.Hold + `;;
 *fail) echo '{"type":"turn.failed","error":{"message":"no credit"}}'; exit 0;;
 *quit) exit 0;;
+*aside) printf 'let me look' | say; echo '{"type":"item.started","item":{"type":"command_execution"}}';;
+*leak) echo 'in thread-1' >&2; echo '{"type":"turn.failed","error":{"message":"in thread-1"}}';;
 *flood) echo aside | tr -d '\n' | say; head -c 20000000 /dev/zero | tr '\0' x | say;;
 *noisy) head -c 20000000 /dev/zero; echo; printf fine | say;;
 *) printf %s "$*" | say;;
@@ -82,4 +85,25 @@ func TestAThreadSurvivesARestartUnlessItsTurnWasCutShort(t *testing.T) {
 	reply := relay.Call(t, "ask", "--json", "--conversation", id, "three").Reply(t)
 	wantFields(t, reply, testkit.Object{"thread_restarted": true})
 	wantAbsent(t, reply.Text("result"), "resume")
+}
+
+func TestAThreadOutlivesAFailureToStartAndStaysHidden(t *testing.T) {
+	work := t.TempDir()
+	relay := serveFakeCodex(t, "--agent", "codex", "--dir", work, "--share-stderr")
+	wantOutput(t, relay.Call(t, "ask", "aside"), "\n")
+	id := relay.Call(t, "ask", "--json", "--new-conversation", "one").Reply(t).Text("conversation_id")
+	must(t, os.WriteFile(filepath.Join(work, "logged-out"), nil, 0o600))
+	relay.Call(t, "ask", "--conversation", id, "two").Failure(t, 1, "EXECUTION_FAILED")
+	must(t, os.Remove(filepath.Join(work, "logged-out")))
+	wantContains(t, relay.Call(t, "ask", "--conversation", id, "three").Stdout, "resume thread-1")
+	leak := relay.Call(t, "ask", "--conversation", id, "leak").Stderr
+	wantContains(t, leak, "in [redacted]")
+	wantAbsent(t, leak, "thread-1")
+}
+
+func TestARiskyWorkspaceIsPointedOut(t *testing.T) {
+	config := tempFile(t, "[capabilities.a]\nagent = 'codex'\nallow_write = true\n")
+	relay := serveFakeCodex(t, "--config", config, "--state-dir", config+".state")
+	wantContains(t, relay.Stdout.String(), "holds the state folder", "rewrite the config file")
+	testkit.Eventually(t, "the log warns", func() bool { return strings.Contains(relay.Stderr.String(), "can read the state folder") })
 }

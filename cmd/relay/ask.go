@@ -60,6 +60,9 @@ func (c *askCommand) run(out *output) error {
 		if err != nil {
 			return err
 		}
+		if run.Status == wire.PendingApproval && out.person && !c.Stream {
+			out.note("relay: %s waits for the publisher's approval", run.RunID)
+		}
 		if c.Detach && ctx.Err() == nil {
 			return collector.showDetached(run)
 		}

@@ -5,62 +5,102 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"relay/internal/agent"
+	"relay/internal/lan"
 	"relay/internal/text"
 	"relay/server"
 )
 
 // banner is what a publisher needs to know once the relay listens.
 type banner struct {
-	name, host   string
+	serve        *serveCommand
 	capabilities []server.Capability
 	bound        *net.TCPAddr
-	generatedKey string
+	// best is the address that callers are likeliest to reach.
+	name, best, pin, generatedKey string
 }
 
 func (b banner) String() string {
-	var s strings.Builder
+	return strings.Join([]string{b.opening(), b.addresses(), b.commands(), b.notes()}, "\n")
+}
+
+func (b banner) opening() string {
+	opening := "Access key: loaded from configuration\n"
 	if b.generatedKey != "" {
-		fmt.Fprintf(&s, "Generated access key: %s\n", b.generatedKey)
-	} else {
-		s.WriteString("Access key: loaded from configuration\n")
+		opening = "Generated access key: " + b.generatedKey + "\n"
+	} else if b.serve.NoSharedKey {
+		opening = "Access key: none is shared; callers need an invitation\n"
 	}
-	fmt.Fprintf(&s, "Serving %s on %s\n\nOpen it in a browser, or give a caller the key and an address:\n", b.name, b.url(b.host))
-	addresses := reachableAddresses(b.bound.IP)
+	if b.pin != "" {
+		opening += "Pin: " + b.pin + "\n"
+	}
+	return opening + fmt.Sprintf("Serving %s on %s\n", b.name, b.url(b.serve.Host))
+}
+
+func (b banner) addresses() string {
+	list := "Open it in a browser, or give a caller the key and an address:\n"
+	addresses := lan.Addresses(b.bound.IP)
+	if b.best != b.url(addresses[0].String()) {
+		return list + "  " + b.best + "\n"
+	}
 	for _, ip := range addresses {
-		note := ""
-		if ip.IsLoopback() {
-			note = "  (this computer only)"
+		if list += "  " + b.url(ip.String()); ip.IsLoopback() {
+			list += "  (this computer only)"
 		}
-		fmt.Fprintf(&s, "  %s%s\n", b.url(ip.String()), note)
+		list += "\n"
 	}
-	s.WriteString("\nWith the key in RELAY_ACCESS_KEY, call it with:\n")
-	for _, c := range b.capabilities {
-		choice := ""
-		if len(b.capabilities) > 1 {
-			choice = " --capability " + c.Name
+	return list
+}
+
+func (b banner) commands() (lines string) {
+	if !b.serve.NoSharedKey {
+		lines = "With the key in RELAY_ACCESS_KEY, call it with:\n"
+		for _, c := range b.capabilities {
+			if lines += "  relay ask --target " + text.ShellWord(b.best); b.pin != "" {
+				lines += " --pin " + b.pin
+			}
+			if len(b.capabilities) > 1 {
+				lines += " --capability " + c.Name
+			}
+			lines += " \"hello\"\n"
 		}
-		fmt.Fprintf(&s, "  relay ask --target %s%s \"hello\"\n", text.ShellWord(b.url(addresses[0].String())), choice)
 	}
-	s.WriteString("\n")
+	if dir := text.ShellWord(b.serve.stateDir()); b.serve.stateDir() != "" {
+		lines += "Give a caller a key of their own, or see what is running:\n  relay invite NAME --state-dir " + dir + "\n  relay status --state-dir " + dir + "\n"
+	}
+	return lines
+}
+
+func (b banner) encrypted() bool { return b.pin != "" || b.serve.TLSCert != "" }
+
+func (b banner) notes() (notes string) {
 	for _, c := range b.capabilities {
-		s.WriteString(agentNote(c))
+		notes += agentNote(c)
+		for _, risk := range b.serve.workspaceRisks(c) {
+			notes += "Warning: " + risk + "; " + workspaceFix + ".\n"
+		}
+	}
+	if b.pin != "" {
+		notes += "The pin protects relay's own caller. Browsers and other clients need a real certificate (--tls-cert, --tls-key).\n"
+		if b.serve.stateDir() == "" {
+			notes += "Without --state-dir, the pin changes when the relay stops.\n"
+		}
 	}
 	if b.bound.IP.IsLoopback() {
-		s.WriteString("To open it to the LAN, restart with --host 0.0.0.0\n")
-	} else {
-		s.WriteString("Warning: this is plain HTTP. Others on the network can read the key, requests and answers.\n")
+		notes += "To open it to the LAN, restart with --host 0.0.0.0\n"
+	} else if !b.encrypted() {
+		notes += "Warning: this is plain HTTP. Others on the network can read the key, requests and answers. --tls prevents that.\n"
 	}
-	return s.String()
+	return notes
 }
 
 // agentNote is a line about what an agent may do, or about publishing a command as one.
 func agentNote(c server.Capability) string {
 	name := cmp.Or(c.Name, c.Agent)
+	workspace, _ := filepath.Abs(c.Dir)
 	switch {
 	case c.Agent == "":
 		program := filepath.Base(c.Command[0])
@@ -71,42 +111,15 @@ func agentNote(c server.Capability) string {
 	case len(c.AgentArgs) > 0:
 		return name + " has arguments of yours, so relay does not claim that it is read-only.\n"
 	case c.AllowWrite:
-		return name + " may change files in its workspace for anyone with the key.\n"
+		return name + " may change files in " + workspace + " for anyone with the key.\n"
 	}
-	return name + " is read-only. Callers can ask it for any file that it can read.\n"
+	return name + " is read-only, in " + workspace + ". Callers can ask it for any file that it can read.\n"
 }
 
 func (b banner) url(host string) string {
-	return "http://" + net.JoinHostPort(strings.Trim(host, "[]"), strconv.Itoa(b.bound.Port))
-}
-
-// reachableAddresses lists where callers can reach a listener, likeliest first.
-func reachableAddresses(bound net.IP) []net.IP {
-	if !bound.IsUnspecified() {
-		return []net.IP{bound}
+	scheme := "http://"
+	if b.encrypted() {
+		scheme = "https://"
 	}
-	var lan, other []net.IP
-	interfaces, _ := net.Interfaces()
-	for _, device := range interfaces {
-		addresses, _ := device.Addrs()
-		for _, address := range addresses {
-			network, ok := address.(*net.IPNet)
-			switch {
-			case !ok || device.Flags&net.FlagRunning == 0 || !network.IP.IsGlobalUnicast():
-			case network.IP.To4() != nil && !isVirtual(device.Name):
-				lan = append(lan, network.IP)
-			case network.IP.To4() != nil || bound.To4() == nil:
-				other = append(other, network.IP)
-			}
-		}
-	}
-	return slices.Concat(lan, other, []net.IP{net.IPv4(127, 0, 0, 1)})
-}
-
-// isVirtual spots the bridges of containers and virtual machines, which a
-// teammate is unlikely to reach.
-func isVirtual(device string) bool {
-	return slices.ContainsFunc([]string{"docker", "br-", "virbr", "vmnet", "vboxnet", "bridge", "vEthernet"}, func(prefix string) bool {
-		return strings.HasPrefix(device, prefix)
-	})
+	return scheme + net.JoinHostPort(strings.Trim(host, "[]"), strconv.Itoa(b.bound.Port))
 }

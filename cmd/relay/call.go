@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -14,9 +15,10 @@ import (
 
 // callFlags are shared by every command that calls a relay.
 type callFlags struct {
-	Target         string    `placeholder:"URL" help:"The relay's address (default: RELAY_TARGET)."`
+	Target         string    `placeholder:"URL" help:"The relay's address, a link or a login (default: RELAY_TARGET, else your only login)."`
 	Capability     string    `placeholder:"NAME" help:"Which of its capabilities, if it has several."`
-	AccessKey      string    `placeholder:"KEY" help:"Its key (default: RELAY_ACCESS_KEY)."`
+	AccessKey      string    `placeholder:"KEY" help:"Its key (default: the link's or login's, else RELAY_ACCESS_KEY)."`
+	Pin            string    `placeholder:"SHA256" help:"Trust only the server with this public key."`
 	ExpectAgent    string    `placeholder:"NAME" help:"Refuse to call a relay with another name."`
 	CallerID       string    `placeholder:"ID" help:"Who you are to the relay (default: RELAY_CALLER_ID, else a saved random ID)."`
 	RequestTimeout timeLimit `placeholder:"TIME" help:"Give up after this long; ask also stops its run."`
@@ -62,17 +64,15 @@ func (f *callFlags) bounded(out *output, do func(context.Context) error) (err er
 }
 
 func (f *callFlags) config() (caller.Config, error) {
-	config := caller.Config{
-		Target:      setting(f.Target, "RELAY_TARGET"),
+	target, err := resolveTarget(setting(f.Target, "RELAY_TARGET"))
+	return caller.Config{
+		Target:      target.URL,
 		Capability:  strings.TrimSpace(f.Capability),
-		AccessKey:   setting(f.AccessKey, "RELAY_ACCESS_KEY"),
+		AccessKey:   cmp.Or(strings.TrimSpace(f.AccessKey), target.Key, setting("", "RELAY_ACCESS_KEY")),
+		Pin:         cmp.Or(f.Pin, target.Pin),
 		CallerID:    setting(f.CallerID, "RELAY_CALLER_ID"),
 		ExpectAgent: f.ExpectAgent,
-	}
-	if config.Target == "" {
-		return config, wire.UsageError.Errorf("there is no relay to call").WithHint("pass --target URL, or set RELAY_TARGET")
-	}
-	return config, nil
+	}, err
 }
 
 func (f *callFlags) client(needsID bool) (*caller.Client, error) {
@@ -91,7 +91,16 @@ func (f *callFlags) client(needsID bool) (*caller.Client, error) {
 
 // repeated returns the flags that a later command needs to reach the same run.
 func (f *callFlags) repeated() []string {
-	words := []string{"--target", setting(f.Target, "RELAY_TARGET")}
+	var words []string
+	// A link is a secret. One in RELAY_TARGET will still be there.
+	if target := setting(f.Target, "RELAY_TARGET"); target != "" && !strings.Contains(target, "#") {
+		words = []string{"--target", target}
+	} else if f.Target != "" {
+		words = []string{"--target", "THE_SAME_LINK"}
+	}
+	if f.Pin != "" {
+		words = append(words, "--pin", f.Pin)
+	}
 	if f.Capability != "" {
 		words = append(words, "--capability="+f.Capability)
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"relay/internal/private"
 	"relay/internal/text"
 )
 
@@ -35,7 +36,7 @@ func savedCallerID() (string, error) {
 	saved, err := text.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Of several first calls at once, one wins and the others read its ID.
-		if err = placePrivateFile(path, []byte(rand.Text()+"\n"), os.Link); err == nil || errors.Is(err, fs.ErrExist) {
+		if err = private.Place(path, []byte(rand.Text()+"\n"), os.Link); err == nil || errors.Is(err, fs.ErrExist) {
 			saved, err = text.ReadFile(path)
 		}
 	}
@@ -43,21 +44,4 @@ func savedCallerID() (string, error) {
 		err = fmt.Errorf("%s is empty; delete it to get a new ID", path)
 	}
 	return saved, err
-}
-
-// placePrivateFile writes content with mode 0600, then puts it at path whole.
-func placePrivateFile(path string, content []byte, place func(draft, path string) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	return place(draft.Name(), path)
 }

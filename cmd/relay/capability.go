@@ -27,6 +27,14 @@ type capabilityFlags struct {
 	Instructions string   `toml:"instructions" placeholder:"FILE" group:"A coding agent" help:"Your standing instructions to it."`
 	AgentArg     []string `toml:"agent_arg" sep:"none" placeholder:"ARG" group:"A coding agent" help:"One more argument for it; relay then no longer claims read-only. Repeatable."`
 
+	Sandbox         bool      `toml:"sandbox" group:"Safeguards" help:"On Linux, let it read only the system, its installation and --dir, write only its run's folders, and use no network."`
+	SandboxRead     []string  `toml:"sandbox_read" sep:"none" placeholder:"PATH" group:"Safeguards" help:"Also let it read this. Repeatable."`
+	SandboxWrite    []string  `toml:"sandbox_write" sep:"none" placeholder:"PATH" group:"Safeguards" help:"Also let it read and write this. Repeatable."`
+	SandboxConnect  []uint16  `toml:"sandbox_connect" placeholder:"PORT" group:"Safeguards" help:"Also let it connect to this TCP port, on any host; 53 opens DNS. Repeatable."`
+	Approve         bool      `toml:"approve" group:"Safeguards" help:"Hold each run until relay approve or relay deny. Needs --state-dir."`
+	ApprovalTimeout timeLimit `toml:"approval_timeout" placeholder:"30m" group:"Safeguards" help:"How long a run waits for that."`
+	RedactEnv       []string  `toml:"redact_env" placeholder:"NAME" group:"Safeguards" help:"Mask this variable's value in what it writes. Repeatable."`
+
 	ExecutionTimeout timeLimit `toml:"execution_timeout" placeholder:"600" group:"Limits" help:"Time limit of a run: seconds, or as in 90s or 10m."`
 	StopGrace        *duration `toml:"stop_grace" placeholder:"5s" group:"Limits" help:"Time between SIGTERM and SIGKILL."`
 	MaxRequestBytes  limit     `toml:"max_request_bytes" placeholder:"1048576" group:"Limits" help:"Largest request body."`
@@ -66,6 +74,8 @@ func (f *capabilityFlags) capability() (server.Capability, error) {
 	return server.Capability{
 		Command: command, Name: f.Name, Description: f.Description,
 		Agent: f.Agent, AllowWrite: f.AllowWrite, Model: f.Model, Instructions: instructions, AgentArgs: f.AgentArg,
+		Sandbox: f.Sandbox, SandboxRead: f.SandboxRead, SandboxWrite: f.SandboxWrite, SandboxConnect: f.SandboxConnect,
+		Approve: f.Approve, ApprovalTimeout: time.Duration(f.ApprovalTimeout), RedactEnv: f.RedactEnv,
 		Dir: f.Dir, Env: f.Env, CleanEnv: f.CleanEnv, ShareStderr: f.ShareStderr, Files: f.Files,
 		ExecutionTimeout: time.Duration(f.ExecutionTimeout),
 		StopGrace:        stopGrace,

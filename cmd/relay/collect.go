@@ -102,6 +102,8 @@ func (c *collector) showEvent(event caller.Event) error {
 		return c.out.write(piece)
 	case event.Type == wire.ProgressEvent:
 		c.out.note("%s", event.Text)
+	case event.Status == wire.PendingApproval:
+		c.out.note("relay: waiting for the publisher's approval")
 	case event.Position > 0:
 		c.out.note("relay: queued, position %d", event.Position)
 	}

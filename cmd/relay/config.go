@@ -65,6 +65,11 @@ func (f *capabilityFlags) resolvePaths(folder string) {
 		}
 	}
 	resolve(&f.Dir)
+	for _, paths := range [][]string{f.SandboxRead, f.SandboxWrite} {
+		for i := range paths {
+			resolve(&paths[i])
+		}
+	}
 	if f.Instructions != "" {
 		resolve(&f.Instructions)
 	}

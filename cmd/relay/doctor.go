@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"syscall"
 
 	"relay/internal/text"
 	"relay/internal/wire"
@@ -15,6 +14,7 @@ import (
 type doctorCommand struct {
 	Target     string `placeholder:"URL" help:"Check the way to this relay (default, without serve's arguments: RELAY_TARGET)."`
 	Capability string `placeholder:"NAME" help:"Which of its capabilities, if it has several."`
+	Pin        string `placeholder:"SHA256" help:"Trust only the server with this public key."`
 	JSON       bool   `help:"Print the findings as one JSON object."`
 	serveCommand
 }
@@ -52,8 +52,6 @@ func (f *findings) judge(check string, err error, format string, args ...any) (o
 	message, fix := err.Error(), "correct that, then run relay doctor again"
 	if coded, ok := errors.AsType[*wire.Error](err); ok {
 		fix = coded.Hint
-	} else if end := strings.LastIndex(message, ": "); end > 0 && !errors.As(err, new(syscall.Errno)) {
-		message, fix = message[:end], message[end+2:] // relay's plain errors end with their fix
 	}
 	*f = append(*f, finding{check, failed, message, fix})
 	return false
@@ -63,10 +61,13 @@ func (c *doctorCommand) run(out *output) error {
 	out.json = c.JSON
 	var found findings
 	publishing := c.Config != "" || !reflect.ValueOf(c.capabilityFlags).IsZero()
-	if publishing {
-		c.checkPublishing(&found)
+	listening := publishing || c.Host != defaultHost || c.Port != defaultPort || c.StateDir != ""
+	if listening {
+		if key := c.checkListening(&found); publishing {
+			c.checkCapabilities(&found, key)
+		}
 	}
-	if c.Target != "" || !publishing {
+	if c.Target != "" || !listening {
 		if err := c.checkCalling(&found); err != nil {
 			return err
 		}

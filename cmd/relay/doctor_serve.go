@@ -23,7 +23,8 @@ import (
 
 const versionPatience = 20 * time.Second
 
-func (c *doctorCommand) checkPublishing(found *findings) {
+// checkListening returns a usable key for the checks that follow.
+func (c *doctorCommand) checkListening(found *findings) string {
 	key, generated, err := c.accessKey()
 	if generated {
 		found.pass("key", "none is set, so serve will generate one")
@@ -34,21 +35,36 @@ func (c *doctorCommand) checkPublishing(found *findings) {
 	if found.judge("port", err, "port %d is free on %s", c.Port, c.Host) {
 		_ = listener.Close()
 	}
-	if dir := setting(c.StateDir, "RELAY_STATE_DIR"); dir != "" {
+	if dir := c.stateDir(); dir != "" {
 		found.judge("state", store.Check(dir), "%s can be used", dir)
 	}
+	return key
+}
+
+func (c *doctorCommand) checkCapabilities(found *findings, key string) {
 	capabilities, err := c.capabilities()
 	if c.Config != "" || err != nil {
 		if !found.judge("config", err, "%s has %d capabilities", c.Config, len(capabilities)) {
 			return
 		}
 	}
+	config, cleanUp := c.trialConfig(key)
+	defer cleanUp()
+	names := map[string]bool{}
 	for _, capability := range capabilities {
+		if name := strings.ToLower(capability.Name); names[name] {
+			found.judge("config", wire.LocalError.Errorf("two capabilities are named %s", name).WithHint("rename one"), "")
+		} else {
+			names[name] = true
+		}
+		for _, risk := range c.workspaceRisks(capability) {
+			found.warn("workspace", risk, workspaceFix)
+		}
 		if !checkWorkspace(found, capability.Dir) {
 			capability.Dir = "" // the command can still be checked
 		}
 		// The server's own checks, so that the two cannot disagree.
-		relay, err := c.newServer(server.Config{AccessKey: key, Log: slog.New(slog.DiscardHandler)}, []server.Capability{capability})
+		relay, err := c.newServer(config, []server.Capability{capability})
 		if err == nil {
 			capability.Name, err = relay.Name(), relay.Shutdown(context.Background())
 		}
@@ -58,6 +74,21 @@ func (c *doctorCommand) checkPublishing(found *findings) {
 	}
 }
 
+// trialConfig is serve's, with what it would write moved to a temporary folder.
+func (c *doctorCommand) trialConfig(key string) (config server.Config, cleanUp func()) {
+	config = c.serverConfig(key, slog.New(slog.DiscardHandler))
+	config.KeyFiles = append(config.KeyFiles, config.StateDir, config.AuditLog)
+	scratch := filepath.Join(os.TempDir(), "relay-doctor-"+rand.Text())
+	_ = os.Mkdir(scratch, 0o700) // if it failed, the server says so
+	if config.StateDir != "" {
+		config.StateDir = filepath.Join(scratch, "state")
+	}
+	if _, err := os.Stat(filepath.Dir(config.AuditLog)); err == nil && config.AuditLog != "" {
+		config.AuditLog = filepath.Join(scratch, "audit")
+	}
+	return config, func() { _ = os.RemoveAll(scratch) }
+}
+
 func checkWorkspace(found *findings, dir string) bool {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
@@ -65,10 +96,6 @@ func checkWorkspace(found *findings, dir string) bool {
 	}
 	if err != nil {
 		err = wire.LocalError.Errorf("%v", err).WithHint("give --dir a folder that exists and that you can read")
-	}
-	if home, _ := os.UserHomeDir(); err == nil && dir == home {
-		found.warn("workspace", "the workspace is your whole home folder", "give --dir a folder that holds only what callers may see")
-		return true
 	}
 	return found.judge("workspace", err, "%s can be read", dir)
 }
@@ -91,7 +118,7 @@ func askVersion(c server.Capability, key string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if command.Env, err = (process.Environment{Clean: c.CleanEnv, Extra: c.Env, Secrets: []string{key}}).Build(command.Dir); err != nil {
+	if command.Env, err = (process.Environment{Clean: c.CleanEnv, Extra: c.Env, Secrets: []string{cmp.Or(key, rand.Text())}}).Build(command.Dir); err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeoutCause(context.Background(), versionPatience, fmt.Errorf("no answer within %v", versionPatience))

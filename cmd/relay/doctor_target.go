@@ -18,7 +18,7 @@ import (
 const checkPatience = 10 * time.Second
 
 func (c *doctorCommand) checkCalling(found *findings) error {
-	flags := callFlags{Target: c.Target, Capability: c.Capability}
+	flags := callFlags{Target: c.Target, Capability: c.Capability, Pin: c.Pin}
 	key, generated, keyErr := c.accessKey()
 	if !generated && (c.AccessKey != nil || c.AccessKeyFile != "") {
 		flags.AccessKey = key
@@ -27,10 +27,7 @@ func (c *doctorCommand) checkCalling(found *findings) error {
 	if errors.Is(err, wire.UsageError) {
 		return wire.UsageError.Errorf("there is nothing to check").WithHint("give serve's arguments, as in relay doctor --agent codex, or --target URL")
 	}
-	var target *url.URL
-	if err == nil {
-		target, err = wire.ParseTarget(config.Target)
-	}
+	target, _ := url.Parse(config.Target)
 	if !found.judge("target", err, "%s", target) {
 		return nil
 	}
@@ -47,10 +44,10 @@ func (c *doctorCommand) checkCalling(found *findings) error {
 		return nil
 	}
 	if keyErr == nil {
-		keyErr = tryKey(ctx, config, card)
+		_, keyErr = checkKey(ctx, config, card)
 	}
 	if errors.Is(keyErr, wire.Unsupported) {
-		found.warn("key", "this server is open-agent-relay 0.1, which checks a key only by running its command", "try relay ask")
+		found.warn("key", keyErr.Error(), "try relay ask")
 	} else {
 		found.judge("key", keyErr, "the key is accepted")
 	}
@@ -62,18 +59,6 @@ func choicesOf(card caller.Card) []wire.Choice {
 		return card.Choices
 	}
 	return []wire.Choice{{Name: card.Name, Description: card.Description}}
-}
-
-// tryKey lists runs, which starts none.
-func tryKey(ctx context.Context, config caller.Config, card caller.Card) error {
-	if len(card.Choices) > 0 {
-		config.Capability = card.Choices[0].Name
-	}
-	client, err := caller.New(config)
-	if err == nil {
-		_, err = client.Runs(ctx)
-	}
-	return err
 }
 
 // checkProxy returns the address that a connection goes to first.

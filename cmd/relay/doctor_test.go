@@ -40,6 +40,8 @@ func TestDoctor(t *testing.T) {
 	wantFindings(t, doctor("--port", address.Port(), "--access-key", "short", "--dir", "/nowhere", "--", "no-such-program"),
 		"key failed, port failed, workspace failed, command failed")
 	wantFindings(t, doctor("--port", "0", "--config", tempFile(t, "oops = 1")), "config failed")
+	wantFindings(t, doctor("--port", "0", "--config", tempFile(t, "[capabilities]\na.command = ['cat']\nA.command = ['cat']")), "config failed")
+	wantFindings(t, doctor("--port", address.Port()), "port failed")
 	wantFindings(t, withFakeCodex(t, doctor("--port", "0", "--agent", "codex")), "agent warning")
 	wantFindings(t, withEnv(doctor("--port", "0", "--agent", "codex"), "PATH=/nowhere"), "command failed")
 

@@ -124,3 +124,10 @@ func find(t *testing.T, text, pattern string) string {
 	}
 	return match[1]
 }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

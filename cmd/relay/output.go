@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"relay/internal/redact"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -87,8 +88,12 @@ func (o *output) show(value any, rows [][]string) error {
 	if o.json {
 		return o.object(value)
 	}
-	var table bytes.Buffer
-	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	return o.write(table(rows))
+}
+
+func table(rows [][]string) []byte {
+	var laidOut bytes.Buffer
+	columns := tabwriter.NewWriter(&laidOut, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = strings.Join(strings.Fields(text.Printable(cell)), " ")
@@ -96,7 +101,7 @@ func (o *output) show(value any, rows [][]string) error {
 		fmt.Fprintln(columns, strings.Join(row, "\t"))
 	}
 	_ = columns.Flush()
-	return o.write(table.Bytes())
+	return laidOut.Bytes()
 }
 
 func (o *output) write(result []byte) error {
@@ -140,6 +145,10 @@ func (o *output) finish(err error) int {
 
 func (o *output) report(err error) {
 	failure := wire.AsError(err, wire.LocalError)
+	// A usage error quotes the argument that it is about, which may be a link.
+	if before, _, found := strings.Cut(failure.Message, "key="); found && strings.Contains(before, "#") {
+		failure.Message = before[:strings.LastIndex(before, "#")+1] + redact.Mask
+	}
 	misused := failure.Code == wire.UsageError
 	if o.person || !o.json && misused {
 		o.showWarnings()

@@ -20,32 +20,49 @@ import (
 	"relay/server"
 )
 
+// The defaults of the flags below.
+const (
+	defaultHost = "127.0.0.1"
+	defaultPort = 8787
+)
+
 type serveCommand struct {
-	Host          string   `default:"127.0.0.1" group:"Listening" help:"Address to listen on; 0.0.0.0 opens it to the LAN."`
-	Port          port     `default:"8787" group:"Listening" help:"Port to listen on; 0 picks a free one."`
-	AccessKey     *string  `xor:"key" placeholder:"KEY" group:"Listening" help:"Key that callers need (default: RELAY_ACCESS_KEY, else a generated one)."`
-	AccessKeyFile string   `xor:"key" placeholder:"FILE" group:"Listening" help:"Read the key from this file."`
-	StateDir      string   `placeholder:"DIR" group:"Listening" help:"Remember runs and conversations here (default: RELAY_STATE_DIR, else nothing is stored)."`
-	DrainTimeout  duration `default:"10s" group:"Listening" help:"How long running work may go on at shutdown."`
-	LogFormat     string   `default:"text" enum:"text,json" group:"Listening" help:"Log as text or json."`
-	Config        string   `placeholder:"FILE" group:"Listening" help:"Publish the capabilities in this TOML file, each at /c/NAME."`
+	Host                     string   `default:"127.0.0.1" group:"Listening" help:"Address to listen on; 0.0.0.0 opens it to the LAN."`
+	Port                     port     `default:"8787" group:"Listening" help:"Port to listen on; 0 picks a free one."`
+	AccessKey                *string  `xor:"key" placeholder:"KEY" group:"Listening" help:"Key that callers need (default: RELAY_ACCESS_KEY, else a generated one)."`
+	AccessKeyFile            string   `xor:"key" placeholder:"FILE" group:"Listening" help:"Read the key from this file."`
+	StateDir                 string   `placeholder:"DIR" group:"Listening" help:"Remember runs and conversations here (default: RELAY_STATE_DIR, else nothing is stored)."`
+	DrainTimeout             duration `default:"10s" group:"Listening" help:"How long running work may go on at shutdown."`
+	LogFormat                string   `default:"text" enum:"text,json" group:"Listening" help:"Log as text or json."`
+	Config                   string   `placeholder:"FILE" group:"Listening" help:"Publish the capabilities in this TOML file, each at /c/NAME."`
+	MaxConnections           limit    `placeholder:"4096" group:"Listening" help:"Open connections."`
+	MaxConnectionsPerAddress limit    `placeholder:"512" group:"Listening" help:"Open connections from one address."`
+
+	TLS          bool   `group:"Sharing" help:"Encrypt, with a self-signed certificate that callers pin."`
+	TLSCert      string `placeholder:"FILE" group:"Sharing" help:"Encrypt with this certificate instead."`
+	TLSKey       string `placeholder:"FILE" group:"Sharing" help:"Its private key."`
+	PublicURL    string `placeholder:"URL" group:"Sharing" help:"The address to put in links and cards (default: this computer's)."`
+	NoSharedKey  bool   `xor:"key" group:"Sharing" help:"Let in only callers from relay invite. Needs --state-dir."`
+	AuditLog     string `placeholder:"FILE" group:"Sharing" help:"Append a JSON line for each run and refusal."`
+	AuditContent bool   `group:"Sharing" help:"Put requests and answers in it too."`
 
 	capabilityFlags
 }
 
 func (c *serveCommand) run(out *output) error {
-	hideFromChildren()
 	key, generated, err := c.accessKey()
 	if err != nil {
 		return err
 	}
+	key = strings.Clone(key) // it may be part of the command line
+	hideFromChildren(key)
 	capabilities, err := c.capabilities()
 	if err != nil {
 		return err
 	}
 	log, closeLog := c.logger()
 	defer closeLog()
-	relay, err := c.newServer(server.Config{AccessKey: key, StateDir: setting(c.StateDir, "RELAY_STATE_DIR"), Log: log}, capabilities)
+	relay, err := c.newServer(c.serverConfig(key, log), capabilities)
 	if err != nil {
 		return err
 	}
@@ -54,7 +71,7 @@ func (c *serveCommand) run(out *output) error {
 	if err != nil {
 		return errors.Join(err, relay.Shutdown(context.Background()))
 	}
-	greeting := banner{name: relay.Name(), capabilities: capabilities, host: c.Host, bound: listener.Addr().(*net.TCPAddr)}
+	greeting := banner{serve: c, name: relay.Name(), pin: relay.Pin(), best: relay.URL(listener.Addr()), capabilities: capabilities, bound: listener.Addr().(*net.TCPAddr)}
 	if generated {
 		greeting.generatedKey = key
 	}
@@ -69,15 +86,34 @@ func (c *serveCommand) run(out *output) error {
 	return errors.Join(err, c.shutDown(relay, signals, log))
 }
 
+func (c *serveCommand) stateDir() string { return setting(c.StateDir, "RELAY_STATE_DIR") }
+
+func (c *serveCommand) serverConfig(key string, log *slog.Logger) server.Config {
+	keyFiles := []string{c.AccessKeyFile}
+	if folder, err := loginFolder(); err == nil && len(folder.Names()) > 0 {
+		keyFiles = append(keyFiles, string(folder))
+	}
+	return server.Config{
+		AccessKey: key, NoSharedKey: c.NoSharedKey, StateDir: c.stateDir(), Log: log, KeyFiles: keyFiles,
+		TLS: c.TLS, TLSCert: c.TLSCert, TLSKey: c.TLSKey, PublicURL: c.PublicURL, AuditLog: c.AuditLog, AuditContent: c.AuditContent,
+		MaxConnections: int(c.MaxConnections), MaxConnectionsPerAddress: int(c.MaxConnectionsPerAddress),
+	}
+}
+
 func (c *serveCommand) capabilities() ([]server.Capability, error) {
 	if c.Config == "" {
 		capability, err := c.capability()
 		return []server.Capability{capability}, err
 	}
-	if !reflect.ValueOf(c.capabilityFlags).IsZero() {
+	flags := c.capabilityFlags
+	if flags.RedactEnv = nil; !reflect.ValueOf(flags).IsZero() {
 		return nil, wire.UsageError.Errorf("--config cannot be mixed with a command or its flags").WithHint("move them into the file's [capabilities.NAME] tables")
 	}
-	return readConfig(c.Config)
+	capabilities, err := readConfig(c.Config)
+	for i := range capabilities {
+		capabilities[i].RedactEnv = append(capabilities[i].RedactEnv, c.RedactEnv...)
+	}
+	return capabilities, err
 }
 
 func (c *serveCommand) newServer(config server.Config, capabilities []server.Capability) (*server.Server, error) {
@@ -89,6 +125,8 @@ func (c *serveCommand) newServer(config server.Config, capabilities []server.Cap
 
 func (c *serveCommand) accessKey() (key string, generated bool, err error) {
 	switch {
+	case c.NoSharedKey:
+		return "", false, nil
 	case c.AccessKey != nil:
 		key = *c.AccessKey
 	case c.AccessKeyFile != "":

@@ -8,4 +8,4 @@ const (
 )
 
 // hideFromChildren has no counterpart on macOS.
-func hideFromChildren() {}
+func hideFromChildren(string) {}

@@ -10,7 +10,7 @@ import (
 const errAddressInUse = windows.WSAEADDRINUSE
 
 // hideFromChildren has no counterpart on Windows.
-func hideFromChildren() {}
+func hideFromChildren(string) {}
 
 // pipeHoldsData looks into a pipe without reading from it.
 func pipeHoldsData(pipe *os.File) bool {

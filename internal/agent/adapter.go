@@ -28,6 +28,7 @@ type Facts struct {
 // turn is one start of a CLI. No field holds a caller's text.
 type turn struct {
 	allowWrite bool
+	sandboxed  bool
 	model      string
 	extraArgs  []string
 	// thread, if set, is to be resumed or, with fork, branched.

@@ -28,6 +28,10 @@ func (codex) invoke(t turn) (invocation, error) {
 			args = append(args, "--add-dir="+folder)
 		}
 	}
+	if t.sandboxed {
+		// Its usual sandbox needs mounts, which Landlock forbids. This one nests.
+		args = append(args, "--config=features.use_legacy_landlock=true")
+	}
 	args = slices.Concat(args, option("--model", t.model), t.extraArgs)
 	if t.fork {
 		args = append(args, "fork", t.thread)

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
+	"strings"
 
 	"relay/internal/process"
+	"relay/internal/redact"
 	"relay/internal/run"
 	"relay/internal/wire"
 )
@@ -19,6 +20,8 @@ type Config struct {
 	Model        string
 	Instructions string
 	Args         []string
+	// Sandboxed says that relay's own sandbox is around it.
+	Sandboxed bool
 	// MaxAnswerBytes bounds what is kept of an answer.
 	MaxAnswerBytes int
 }
@@ -28,10 +31,12 @@ type Executor struct {
 	config  Config
 	adapter adapter
 	command process.Command
+	runner  process.Runner
 }
 
-// New returns an executor for command, which is the agent's bare program.
-func New(config Config, command process.Command) (*Executor, error) {
+// New returns an executor for command, which is the agent's bare program, and
+// which runner starts.
+func New(config Config, command process.Command, runner process.Runner) (*Executor, error) {
 	facts, err := Lookup(config.Name)
 	if err != nil {
 		return nil, err
@@ -39,7 +44,7 @@ func New(config Config, command process.Command) (*Executor, error) {
 	if !facts.ReadOnly && !config.AllowWrite {
 		return nil, fmt.Errorf("relay cannot keep %s read-only: pass --allow-write to publish it anyway", config.Name)
 	}
-	e := &Executor{config: config, adapter: adapters[config.Name], command: command}
+	e := &Executor{config: config, adapter: adapters[config.Name], command: command, runner: runner}
 	_, err = e.adapter.invoke(e.turn(&run.Job{}))
 	return e, err
 }
@@ -77,6 +82,10 @@ func (e *Executor) attempt(ctx context.Context, job *run.Job, earlier thread) er
 	}}
 	err := e.start(attempt, job, t, said)
 	_, exited := errors.AsType[*process.ExitError](err)
+	job.Untouched = exited && said.thread == ""
+	if said.thread != "" {
+		said.failure = strings.ReplaceAll(said.failure, said.thread, redact.Mask)
+	}
 	switch {
 	case err != nil && !exited:
 		return err
@@ -98,7 +107,7 @@ func (e *Executor) attempt(ctx context.Context, job *run.Job, earlier thread) er
 }
 
 func (e *Executor) turn(job *run.Job) turn {
-	t := turn{allowWrite: e.config.AllowWrite, model: e.config.Model, extraArgs: e.config.Args, getenv: e.command.Getenv}
+	t := turn{sandboxed: e.config.Sandboxed, allowWrite: e.config.AllowWrite, model: e.config.Model, extraArgs: e.config.Args, getenv: e.command.Getenv}
 	if job.Folder != nil && len(job.Folder.Inputs) > 0 {
 		t.folders = append(t.folders, job.Folder.InputDir())
 	}
@@ -115,8 +124,13 @@ func (e *Executor) start(ctx context.Context, job *run.Job, t turn, said *report
 	}
 	events := &eventWriter{adapter: e.adapter, report: said}
 	defer events.endLine()
-	command, started := e.command, job.Process(e.prompt(job, t.thread == ""), events)
-	command.Args, started.Env = slices.Concat(command.Args, how.args), append(started.Env, how.env...)
+	started := job.Process(e.prompt(job, t.thread == ""), events)
+	started.Args, started.Env = how.args, append(started.Env, how.env...)
+	if t.thread != "" {
+		masked := redact.NewWriter(started.Stderr, []string{t.thread})
+		defer masked.Flush()
+		started.Stderr = masked
+	}
 	if how.settings != "" {
 		// Written for each run: a cleaner of old temporary files would silently lift it.
 		path, err := saveSettings(how.settings)
@@ -124,9 +138,9 @@ func (e *Executor) start(ctx context.Context, job *run.Job, t turn, said *report
 			return wire.Storage(err)
 		}
 		defer os.Remove(path)
-		command.Args = append(command.Args, how.settingsFlag+"="+path)
+		started.Args, started.Reads = append(started.Args, how.settingsFlag+"="+path), append(started.Reads, path)
 	}
-	return command.Run(ctx, started)
+	return e.runner.Run(ctx, started)
 }
 
 func saveSettings(settings string) (path string, err error) {

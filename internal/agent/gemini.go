@@ -72,7 +72,6 @@ func (gemini) read(line []byte, into *report) {
 	case event.Type == "message" && event.Role == "assistant":
 		into.extendAnswer(event.Content)
 	case event.Type == "tool_use":
-		into.setAnswer("") // what came before was an aside
 		into.usesTool(event.ToolName)
 	case event.Type == "error" && event.Severity == "error":
 		into.failure = event.Message

@@ -49,6 +49,7 @@ func (r *report) extendAnswer(piece string) {
 
 // usesTool reports only the tool's name: its input can quote what other tools read.
 func (r *report) usesTool(name string) {
+	r.setAnswer("") // what came before was an aside
 	r.progress("using " + text.Head(strings.Join(strings.Fields(text.Printable(name)), " "), maxToolName))
 }
 
@@ -83,7 +84,7 @@ func (w *eventWriter) Write(p []byte) (int, error) {
 
 func (w *eventWriter) endLine() {
 	if w.overlong {
-		w.report.lostLine = true
+		w.report.lostLine = w.report.lostLine || !bytes.Contains(text.Head(w.line, 100), []byte(`"tool_result"`))
 	} else if len(w.line) > 0 {
 		w.adapter.read(w.line, w.report)
 	}

@@ -57,8 +57,8 @@ func (a *Area) Prune(inUse map[string]bool) {
 	}
 }
 
-// removeAll also removes folders that a command made read-only.
-func removeAll(path string) {
+// RemoveAll also removes folders that a command made read-only.
+func RemoveAll(path string) {
 	if os.RemoveAll(path) == nil {
 		return
 	}

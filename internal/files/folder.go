@@ -192,8 +192,8 @@ func (f *Folder) Finish() {
 	if f.root != nil {
 		_ = f.root.Close()
 	}
-	removeAll(f.InputDir())
-	removeAll(f.OutputDir())
+	RemoveAll(f.InputDir())
+	RemoveAll(f.OutputDir())
 }
 
 // Remove removes the folder. It does nothing on nil.
@@ -204,5 +204,5 @@ func (f *Folder) Remove() {
 	if f.root != nil {
 		_ = f.root.Close()
 	}
-	removeAll(f.path)
+	RemoveAll(f.path)
 }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 )
@@ -20,6 +21,8 @@ type Command struct {
 	Args []string // including the program's name
 	Dir  string
 	Env  []string
+	// ExtraFiles are its descriptors from 3 on.
+	ExtraFiles []*os.File
 	// Grace is the time between asking the tree to stop and killing it.
 	Grace time.Duration
 	// Guardian, if set, stops the command should relay be killed.
@@ -80,29 +83,48 @@ func workingDir(dir string) (string, error) {
 // checkScript catches scripts that have the executable bit yet would fail on
 // every request, with an error that blames the wrong file.
 func checkScript(name, path string) error {
+	line, isText := firstLine(path)
+	switch interpreter := interpreterIn(line); {
+	case !isText:
+	case strings.HasPrefix(line, "\ufeff") || strings.HasSuffix(line, "\r"):
+		return fmt.Errorf("command %q is not executable: the system cannot run a script saved with a BOM or CRLF line ends; save it as plain UTF-8 with LF", name)
+	case interpreter == "":
+		return fmt.Errorf("command %q is not executable: start it with a line such as #!/bin/sh, or name its interpreter first", name)
+	case Interpreter(path) == "":
+		return fmt.Errorf("command %q is not executable: its interpreter %s was not found; install it, or fix the first line", name, interpreter)
+	}
+	return nil
+}
+
+// Interpreter returns the path of the program that runs a script, or "".
+func Interpreter(path string) string {
+	line, _ := firstLine(path)
+	found, _ := exec.LookPath(interpreterIn(line))
+	return found
+}
+
+func firstLine(path string) (line string, isText bool) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil //nolint:nilerr // a binary may be executable without being readable
+		return "", false // a binary may be executable without being readable
 	}
 	defer file.Close()
 	start := make([]byte, 256)
 	n, _ := file.Read(start)
-	if runtime.GOOS == "windows" || bytes.IndexByte(start[:n], 0) >= 0 {
-		return nil
+	line, _, _ = strings.Cut(string(start[:n]), "\n")
+	return line, runtime.GOOS != "windows" && bytes.IndexByte(start[:n], 0) < 0
+}
+
+func interpreterIn(line string) string {
+	command, isScript := strings.CutPrefix(line, "#!")
+	words := strings.Fields(command)
+	if !isScript || len(words) == 0 {
+		return ""
 	}
-	line, _, _ := strings.Cut(string(start[:n]), "\n")
-	words := strings.Fields(strings.TrimPrefix(line, "#!"))
-	switch {
-	case strings.HasPrefix(line, "\ufeff") || strings.HasSuffix(line, "\r"):
-		return fmt.Errorf("command %q is not executable: the system cannot run a script saved with a BOM or CRLF line ends; save it as plain UTF-8 with LF", name)
-	case !strings.HasPrefix(line, "#!") || len(words) == 0:
-		return fmt.Errorf("command %q is not executable: start it with a line such as #!/bin/sh, or name its interpreter first", name)
+	if filepath.Base(words[0]) == "env" && len(words) >= 2 {
+		if named := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word == "-S" }); len(named) > 0 && !strings.ContainsAny(named[0][:1], "-$") && !strings.Contains(named[0], "=") {
+			return named[0]
+		}
 	}
-	if filepath.Base(words[0]) == "env" && len(words) == 2 && !strings.HasPrefix(words[1], "-") {
-		words = words[1:]
-	}
-	if _, err := exec.LookPath(words[0]); err != nil {
-		return fmt.Errorf("command %q is not executable: its interpreter %s was not found; install it, or fix the first line", name, words[0])
-	}
-	return nil
+	return words[0]
 }

@@ -14,7 +14,7 @@ const RunIDVariable = "RELAY_RUN_ID"
 // withheld never passes from relay's environment to a command.
 var withheld = []string{
 	"RELAY_ACCESS_KEY", "RELAY_CALLER_ID", "RELAY_RUNNER_KEY", "RELAY_TARGET", "RELAY_STATE_DIR", RunIDVariable,
-	"RELAY_INPUT_DIR", "RELAY_OUTPUT_DIR",
+	"RELAY_INPUT_DIR", "RELAY_OUTPUT_DIR", "RELAY_CALLER_NAME",
 	// These can hang a nested Claude Code.
 	"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT",
 }

@@ -11,12 +11,21 @@ import (
 	"sync"
 )
 
+// Runner is a Command, or something that wraps one.
+type Runner interface {
+	Run(ctx context.Context, job Job) error
+}
+
 // Job is what differs from one execution of a Command to the next.
 type Job struct {
 	RunID string
 	Input []byte
 	// Env adds to, or replaces, the command's variables.
 	Env []string
+	// Args follow the command's own.
+	Args []string
+	// Reads and Writes are the paths that a sandbox must open to this job.
+	Reads, Writes []string
 	// Stdout and Stderr must not block; their errors are ignored.
 	Stdout, Stderr io.Writer
 }
@@ -54,7 +63,8 @@ func (c Command) Run(ctx context.Context, job Job) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	c.Guardian.replace("", mark)
-	tree, err := startTree(c, overridden(c.Env, append(slices.Clip(job.Env), mark)), pipes.child[:])
+	c.Args = slices.Concat(c.Args, job.Args)
+	tree, err := startTree(c, overridden(c.Env, append(slices.Clip(job.Env), mark)), append(pipes.child[:], c.ExtraFiles...))
 	pipes.closeChildEnds()
 	if err != nil {
 		c.Guardian.replace(mark, "")

@@ -13,17 +13,17 @@ const Mask = "[redacted]"
 // Writer passes on everything but the secrets. It must be flushed.
 type Writer struct {
 	to      io.Writer
-	secrets [][]byte
+	secrets []secret
 	// held is an ending that could turn out to be the start of a secret.
 	held []byte
 }
 
-// NewWriter masks secrets, none of which may be empty, on the way to a writer
-// that does not fail.
+// NewWriter masks secrets, none of which may be empty, and any key that relay
+// issues, on the way to a writer that does not fail.
 func NewWriter(to io.Writer, secrets []string) *Writer {
-	w := &Writer{to: to}
-	for _, secret := range secrets {
-		w.secrets = append(w.secrets, []byte(secret))
+	w := &Writer{to: to, secrets: []secret{issuedKey}}
+	for _, text := range secrets {
+		w.secrets = append(w.secrets, secret{text: []byte(text)})
 	}
 	return w
 }
@@ -51,8 +51,8 @@ func (w *Writer) Flush() { w.pass(w.held, len(w.held)) }
 func (w *Writer) undecidedFrom(data []byte) int {
 	from := len(data)
 	for _, secret := range w.secrets {
-		for i := max(0, len(data)-len(secret)+1); i < from; i++ {
-			if bytes.HasPrefix(secret, data[i:]) {
+		for i := max(0, len(data)-secret.size()+1); i < from; i++ {
+			if secret.begunBy(data[i:]) {
 				from = i
 			}
 		}
@@ -71,13 +71,10 @@ func (w *Writer) pass(data []byte, decided int) {
 		start, end := decided, decided
 		for i, secret := range w.secrets {
 			if next[i] < done {
-				next[i] = len(data)
-				if at := bytes.Index(data[done:], secret); at >= 0 {
-					next[i] = done + at
-				}
+				next[i] = secret.index(data, done)
 			}
-			if at := next[i]; at < decided && (at < start || at == start && at+len(secret) > end) {
-				start, end = at, at+len(secret)
+			if at := next[i]; at < decided && (at < start || at == start && at+secret.size() > end) {
+				start, end = at, at+secret.size()
 			}
 		}
 		if start > done {

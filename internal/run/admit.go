@@ -36,6 +36,7 @@ func (e *Engine) Submit(request Request) (r *Run, err error) {
 		}
 	}
 	accepted := record{ID: "run_" + rand.Text(), Owner: request.Caller.Owner, Preview: e.preview(request.Input), Created: time.Now(), Continues: request.ConversationID}
+	accepted.Caller, accepted.Address, accepted.Pending = request.Caller.Label, request.Caller.Address, e.config.Approve
 	if request.IdempotencyKey != "" {
 		accepted.Key, accepted.Fingerprint = request.key(), request.fingerprint()
 	}
@@ -73,6 +74,8 @@ func (e *Engine) joinOrAdmit(request Request, accepted record) (r *Run, err erro
 	defer e.mu.Unlock()
 	e.expire()
 	switch first := e.keyed[accepted.Key]; {
+	case request.Caller.Barred() != nil:
+		return nil, request.Caller.Barred()
 	case first != nil && first.record.Fingerprint == accepted.Fingerprint:
 		return first, nil
 	case first != nil:
@@ -83,7 +86,10 @@ func (e *Engine) joinOrAdmit(request Request, accepted record) (r *Run, err erro
 		return nil, errShuttingDown()
 	}
 	wait := e.rates.Try(request.Caller.lane(), throttle.PerMinute(e.config.RateLimit), func() bool {
-		r, err = e.admit(request, accepted)
+		err = request.Caller.Named.admit(func() (err error) {
+			r, err = e.admit(request, accepted)
+			return err
+		})
 		return err == nil
 	})
 	if wait > 0 {
@@ -106,7 +112,11 @@ func (e *Engine) admit(request Request, accepted record) (r *Run, err error) {
 	if accepted.Key != "" {
 		e.keyed[accepted.Key] = r
 	}
-	e.queue.add(r)
+	if accepted.Pending {
+		e.hold(r)
+	} else {
+		e.queue.add(r)
+	}
 	go e.work(r)
 	return r, nil
 }
@@ -114,7 +124,11 @@ func (e *Engine) admit(request Request, accepted record) (r *Run, err error) {
 // accept saves the run before anything starts, or a resend after a crash
 // could start it again.
 func (e *Engine) accept(r *Run) error {
-	if err := e.queue.check(r); err != nil {
+	check := e.queue.check
+	if r.record.Pending {
+		check = e.checkPending
+	}
+	if err := check(r); err != nil {
 		return err
 	}
 	if err := e.makeRoom(); err != nil {

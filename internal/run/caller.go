@@ -1,8 +1,15 @@
 package run
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"relay/internal/wire"
 )
 
 // Caller is who asks.
@@ -12,6 +19,8 @@ type Caller struct {
 	// Label stands for the caller in logs.
 	Label   string
 	Address string
+	// Named is nil under the shared key.
+	Named *Named
 }
 
 // SharedKeyCaller is a holder of the shared key. The ID it claims guards its
@@ -27,8 +36,78 @@ func SharedKeyCaller(id, address string) Caller {
 
 // lane is what rate limits and turns in the queue go by. A caller ID will not
 // do, as anyone can make up more of them.
-func (c Caller) lane() string { return c.Address }
+func (c Caller) lane() string {
+	if c.Named != nil {
+		return c.Owner
+	}
+	return c.Address
+}
 
 // mayAccess reports whether the caller may see what owner has. Without an
 // owner, knowing the ID is the access.
 func (c Caller) mayAccess(owner string) bool { return owner == "" || owner == c.Owner }
+
+// Barred returns why the caller's key has stopped working, or nil.
+func (c Caller) Barred() error {
+	if c.Named == nil {
+		return nil
+	}
+	return context.Cause(c.Named.Life)
+}
+
+const namedOwner = "key:"
+
+// Named is the holder of a named key. Its limits count across engines.
+type Named struct {
+	wire.Grant
+	// ID differs from that of any earlier key of the same name.
+	ID string
+	// Life ends, with the error to give, when the key is revoked or expires.
+	Life context.Context
+
+	mu         sync.Mutex
+	unfinished int
+	rate       *rate.Limiter
+}
+
+// From returns the holder as a caller at an address.
+func (n *Named) From(address string) Caller {
+	return Caller{Owner: namedOwner + n.ID, Label: n.Name, Address: address, Named: n}
+}
+
+// admit calls attempt if the key's limits allow one more run, and counts the
+// run if that succeeds. On nil there are no limits.
+func (n *Named) admit(attempt func() error) error {
+	if n == nil {
+		return attempt()
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.MaxConcurrency > 0 && n.unfinished >= n.MaxConcurrency {
+		return busy("your key allows %d unfinished runs at once", n.MaxConcurrency)
+	}
+	if n.RateLimit > 0 {
+		interval := time.Minute / time.Duration(n.RateLimit)
+		if n.rate == nil {
+			n.rate = rate.NewLimiter(rate.Every(interval), n.RateLimit)
+		}
+		if missing := 1 - n.rate.Tokens(); missing > 0 {
+			return wire.RateLimited.Errorf("your key allows %d runs a minute", n.RateLimit).After(time.Duration(missing * float64(interval)))
+		}
+	}
+	err := attempt()
+	if err == nil {
+		if n.unfinished++; n.rate != nil {
+			n.rate.Allow()
+		}
+	}
+	return err
+}
+
+func (n *Named) finished() {
+	if n != nil {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.unfinished--
+	}
+}

@@ -27,6 +27,9 @@ type Config struct {
 	// RateLimit is runs a minute for each caller, or 0 for no limit.
 	RateLimit   int
 	ShareStderr bool
+	// Approve holds each run until Decide, or for ApprovalTimeout.
+	Approve         bool
+	ApprovalTimeout time.Duration
 
 	RunTTL        time.Duration
 	MaxKeptRuns   int
@@ -43,6 +46,8 @@ type Config struct {
 	// Secrets are masked in all that a command writes.
 	Secrets []string
 	Log     *slog.Logger
+	// OnFinish hears of each run before its caller does.
+	OnFinish func(Account)
 }
 
 // Engine runs the requests of one capability.
@@ -52,9 +57,10 @@ type Engine struct {
 	rates         *throttle.Table
 	journal       *journal
 
-	mu    sync.Mutex
-	runs  map[string]*Run
-	keyed map[string]*Run
+	mu      sync.Mutex
+	runs    map[string]*Run
+	keyed   map[string]*Run
+	pending map[*Run]bool
 	// horizon is the time after which every idempotency key is still known.
 	horizon  time.Time
 	queue    queue
@@ -71,6 +77,7 @@ func New(config Config) (*Engine, error) {
 		rates:   throttle.NewTable(),
 		runs:    map[string]*Run{},
 		keyed:   map[string]*Run{},
+		pending: map[*Run]bool{},
 		horizon: time.Now(),
 		queue:   queue{slots: config.MaxConcurrency, maxQueued: config.MaxQueue},
 		shelf:   newShelf(),
@@ -125,7 +132,7 @@ func (e *Engine) Drain() {
 // It returns when no process is left.
 func (e *Engine) Shutdown(ctx context.Context) {
 	e.Drain()
-	all := e.list(func(*Run) bool { return true })
+	all := e.All()
 	defer context.AfterFunc(ctx, func() {
 		for _, r := range all {
 			r.stop(wire.ShuttingDown.Errorf("the relay shut down before the command finished"))

@@ -19,6 +19,7 @@ type Executor interface {
 // Job is one request, as an Executor sees it.
 type Job struct {
 	RunID   string
+	Caller  Caller
 	Input   []byte
 	History conversation.History
 	// Branched is set on a fork. Call it once the forked conversation may go on.
@@ -35,7 +36,9 @@ type Job struct {
 	// Resumed says that the command had its own record of the earlier turns,
 	// and Restarted that it should have had.
 	Resumed, Restarted bool
-	Usage              *wire.Usage
+	// Untouched says that a failure came before the command opened any thread.
+	Untouched bool
+	Usage     *wire.Usage
 }
 
 // Process returns the job as a process gets it.
@@ -43,13 +46,17 @@ func (j *Job) Process(input []byte, stdout io.Writer) process.Job {
 	job := process.Job{RunID: j.RunID, Input: input, Stdout: stdout, Stderr: j.Stderr}
 	if j.Folder != nil {
 		job.Env = []string{"RELAY_INPUT_DIR=" + j.Folder.InputDir(), "RELAY_OUTPUT_DIR=" + j.Folder.OutputDir()}
+		job.Reads, job.Writes = []string{j.Folder.InputDir()}, []string{j.Folder.OutputDir()}
+	}
+	if named := j.Caller.Named; named != nil {
+		job.Env = append(job.Env, "RELAY_CALLER_NAME="+named.Name)
 	}
 	return job
 }
 
 // Plain runs a command with the request on stdin and the answer on stdout.
 type Plain struct {
-	Command process.Command
+	Command process.Runner
 }
 
 // Execute implements Executor.

@@ -14,6 +14,10 @@ type record struct {
 	ID      string `json:"id"`
 	Owner   string `json:"owner"`
 	Preview string `json:"preview"`
+	// Caller and Address are for the relay's owner to see.
+	Caller  string `json:"caller,omitzero"`
+	Address string `json:"address,omitzero"`
+	Pending bool   `json:"pending,omitzero"`
 	// Key is the hash of the owner's idempotency key, and Fingerprint that of the request.
 	Key         string `json:"key,omitzero"`
 	Fingerprint string `json:"fingerprint,omitzero"`
@@ -39,6 +43,8 @@ func (r *record) status() string {
 		return wire.StatusCancelled
 	case r.Failure != nil:
 		return wire.Failed
+	case r.Pending:
+		return wire.PendingApproval
 	case r.Started.IsZero():
 		return wire.Queued
 	}

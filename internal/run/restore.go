@@ -67,6 +67,7 @@ func (e *Engine) restoreRuns(records []record) {
 			cutShort.Failure = wire.Interrupted.Errorf("the relay died before the run finished")
 			cutShort.Failure.RunID = cutShort.ID
 			j.later(runsBucket, cutShort.ID, cutShort)
+			e.config.OnFinish(e.account(cutShort, Request{}))
 		}
 	}
 	slices.SortFunc(records, func(a, b record) int { return a.Finished.Compare(b.Finished) })

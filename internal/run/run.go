@@ -24,6 +24,7 @@ type Run struct {
 	awaitsTurn bool
 	hasSlot    bool
 	granted    chan struct{}
+	approved   chan struct{} // nil unless it needs approval
 	// unfetched holds what the caller has yet to take: file names, and "" for the outcome.
 	unfetched map[string]bool
 

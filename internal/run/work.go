@@ -18,6 +18,9 @@ const tailBytes = 4096
 
 // work takes an admitted run to its outcome.
 func (e *Engine) work(r *Run) {
+	if named := r.request.Caller.Named; named != nil {
+		defer context.AfterFunc(named.Life, func() { r.Cancel("the caller's key was revoked, or expired") })()
+	}
 	stderr := &stderrWriter{TailBuffer: text.TailBuffer{Limit: tailBytes}}
 	var answer answer
 	err := e.awaitSlot(r)
@@ -30,6 +33,9 @@ func (e *Engine) work(r *Run) {
 }
 
 func (e *Engine) awaitSlot(r *Run) error {
+	if r.approved != nil {
+		e.awaitApproval(r)
+	}
 	select {
 	case <-r.granted:
 	case <-r.ctx.Done():
@@ -41,8 +47,9 @@ func (e *Engine) awaitSlot(r *Run) error {
 
 // answer is what a command gave, less the result, which the run's log holds.
 type answer struct {
-	reply  *wire.Reply
-	thread string
+	reply     *wire.Reply
+	thread    string
+	untouched bool
 }
 
 func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
@@ -52,7 +59,7 @@ func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
 		stderr.report = r.progress
 	}
 	maskedOutput, maskedStderr := redact.NewWriter(output, e.config.Secrets), redact.NewWriter(stderr, e.config.Secrets)
-	job := &Job{RunID: r.ID(), Input: r.request.Input, Folder: r.request.Folder, Output: maskedOutput, Stderr: maskedStderr}
+	job := &Job{RunID: r.ID(), Caller: r.request.Caller, Input: r.request.Input, Folder: r.request.Folder, Output: maskedOutput, Stderr: maskedStderr}
 	job.Progress = func(line string) { r.progress(redact.String(line, e.config.Secrets)) }
 	if turn := r.turn; turn != nil {
 		turn.history = turn.source.History()
@@ -78,10 +85,10 @@ func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
 	if err != nil {
 		failure := failureOf(err)
 		failure.Message = text.Head(redact.String(failure.Message, e.config.Secrets), tailBytes)
-		return answer{}, failure
+		return answer{untouched: job.Untouched}, failure
 	}
 	reply.HistoryTruncated, reply.ThreadRestarted, reply.Usage = job.History.Truncated && !job.Resumed, job.Restarted, job.Usage
-	return answer{reply, job.Thread}, nil
+	return answer{reply: reply, thread: job.Thread}, nil
 }
 
 // watchLimits stops a run that lasts too long or fills its output folder.
@@ -144,7 +151,7 @@ func (e *Engine) conclude(r *Run, answer answer, err error, stderr *stderrWriter
 	}
 	r.request.Folder.Remove()
 	outcome.Reply, outcome.Folder = nil, ""
-	snapshot := r.turn.abandon(!outcome.Started.IsZero())
+	snapshot := r.turn.abandon(!outcome.Started.IsZero() && !answer.untouched)
 	fail := func(err error) {
 		outcome.Failure = wire.AsError(err, wire.Cancelled)
 		outcome.Failure.RunID, outcome.Failure.Stderr = r.ID(), sharedStderr
@@ -189,6 +196,8 @@ func (e *Engine) retire(r *Run, outcome record) {
 	r.stop(nil)
 	r.turn.release()
 	e.queue.remove(r)
+	delete(e.pending, r)
+	r.request.Caller.Named.finished()
 	r.update(func(record *record) {
 		record.Finished, record.Reply, record.Failure, record.Folder = outcome.Finished, outcome.Reply, outcome.Failure, outcome.Folder
 	})

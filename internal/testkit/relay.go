@@ -76,6 +76,16 @@ func (o Object) Object(field string) Object {
 	return nested
 }
 
+// List returns an array of objects, or nil if there is none.
+func (o Object) List(field string) (objects []Object) {
+	items, _ := o[field].([]any)
+	for _, item := range items {
+		object, _ := item.(map[string]any)
+		objects = append(objects, object)
+	}
+	return objects
+}
+
 // Decode insists that text is exactly one JSON object.
 func Decode(t testing.TB, text string) Object {
 	t.Helper()

@@ -2,6 +2,7 @@
 package text
 
 import (
+	"io"
 	"os"
 	"strings"
 	"unicode"
@@ -66,6 +67,11 @@ func ReadFile(path string) (string, error) {
 	}
 	decoded, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), saved)
 	return string(decoded), err
+}
+
+// Decode is ReadFile for a stream.
+func Decode(saved io.Reader) io.Reader {
+	return transform.NewReader(saved, textunicode.BOMOverride(transform.Nop))
 }
 
 // ShellWord quotes s, if it needs it, so that a POSIX shell reads it as one word.

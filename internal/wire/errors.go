@@ -19,6 +19,8 @@ const (
 	CapabilityRequired    Code = "CAPABILITY_REQUIRED"
 	Unauthorized          Code = "UNAUTHORIZED"
 	ConversationForbidden Code = "CONVERSATION_FORBIDDEN"
+	Denied                Code = "DENIED"
+	OutOfScope            Code = "OUT_OF_SCOPE"
 	NotFound              Code = "NOT_FOUND"
 	ConversationNotFound  Code = "CONVERSATION_NOT_FOUND"
 	RunNotFound           Code = "RUN_NOT_FOUND"
@@ -35,12 +37,14 @@ const (
 	ExecutionTimeout      Code = "EXECUTION_TIMEOUT"
 	Interrupted           Code = "INTERRUPTED"
 	QueueTimeout          Code = "QUEUE_TIMEOUT"
+	ApprovalTimeout       Code = "APPROVAL_TIMEOUT"
 	StorageError          Code = "STORAGE_ERROR"
 )
 
 // Codes that arise on the calling side.
 const (
 	AgentMismatch    Code = "AGENT_MISMATCH"
+	PinMismatch      Code = "PIN_MISMATCH"
 	ConnectionError  Code = "CONNECTION_ERROR"
 	InvalidTarget    Code = "INVALID_TARGET"
 	InvalidResponse  Code = "INVALID_RESPONSE"
@@ -68,8 +72,10 @@ var catalogue = map[Code]entry{
 	InvalidJSON:           {400, false, `send a UTF-8 JSON object such as {"input":"hello"}; other bytes go in input_base64`},
 	InvalidRequest:        {400, false, `send a JSON object such as {"input":"hello"}`},
 	CapabilityRequired:    {400, false, "pick one with --capability NAME, or add /c/NAME to the address"},
-	Unauthorized:          {401, false, "ask the publisher for the current key; pass it in RELAY_ACCESS_KEY, or as Authorization: Bearer KEY"},
+	Unauthorized:          {401, false, "ask the publisher for a new link, or the current key; pass it in RELAY_ACCESS_KEY, or as Authorization: Bearer KEY"},
 	ConversationForbidden: {403, false, "use the caller ID that started the conversation (--caller-id, or the X-Relay-Caller-Id header)"},
+	Denied:                {403, false, "ask the publisher why before you ask again"},
+	OutOfScope:            {403, false, "use what your key is for, or ask the publisher for a wider invitation"},
 	NotFound:              {404, false, "check the address; requests go to POST /v1/invoke"},
 	ConversationNotFound:  {404, false, "start a new conversation and repeat what it needs to know"},
 	RunNotFound:           {404, false, "check the ID with relay runs, and use the caller ID that started the run"},
@@ -86,9 +92,11 @@ var catalogue = map[Code]entry{
 	ExecutionTimeout:      {504, false, "ask for less at a time, or ask the publisher to raise --execution-timeout"},
 	Interrupted:           {500, false, "the command may have done part of its work; ask again if repeating it is harmless"},
 	QueueTimeout:          {503, true, "try again when the relay is less busy"},
+	ApprovalTimeout:       {503, true, "tell the publisher that a request is coming, then ask again"},
 	StorageError:          {507, true, "ask the publisher to free disk space"},
 
 	AgentMismatch:    {409, false, "check --target; nothing was run and no key was sent"},
+	PinMismatch:      {0, false, "no key was sent; another computer may have that address, so ask the publisher for a new link"},
 	ConnectionError:  {0, false, "check that the relay is running, and that it listens on an address you can reach (relay serve --host)"},
 	InvalidTarget:    {0, false, "give the address that relay serve printed, such as http://192.168.1.20:8787"},
 	InvalidResponse:  {0, false, "check that --target is a relay, and that no proxy alters its replies"},

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"crypto/rand"
 	"fmt"
 	"strings"
 	"unicode"
@@ -9,6 +10,16 @@ import (
 
 // MinKeyLength is the shortest access key, in characters.
 const MinKeyLength = 16
+
+// A key that relay issues is IssuedKeyPrefix and IssuedKeyLength characters of
+// base32. The shape lets it be masked although only its hash is kept.
+const (
+	IssuedKeyPrefix = "relaykey_"
+	IssuedKeyLength = 26
+)
+
+// NewKey issues a key.
+func NewKey() string { return IssuedKeyPrefix + rand.Text()[:IssuedKeyLength] }
 
 // CheckKey refuses a key that is easy to guess or cannot travel in a header.
 func CheckKey(key string) error {

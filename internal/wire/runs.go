@@ -4,6 +4,7 @@ import "time"
 
 // Statuses of a run.
 const (
+	PendingApproval = "pending_approval"
 	Queued          = "queued"
 	Running         = "running"
 	Succeeded       = "succeeded"

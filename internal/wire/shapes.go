@@ -7,6 +7,7 @@ import "slices"
 const (
 	CardPath   = "/.well-known/agent-card.json"
 	InvokePath = "/v1/invoke"
+	WhoAmIPath = "/v1/whoami"
 	RunsPath   = "/v1/runs"
 	// CapabilityPrefix, and a name, come before each route of one capability.
 	CapabilityPrefix = "/c/"
@@ -79,6 +80,8 @@ const (
 	FeatureRuns        = "runs"
 	FeatureStream      = "stream"
 	FeatureIdempotency = "idempotency"
+	FeatureIdentity    = "identity"
+	FeatureApproval    = "approval"
 	FeatureFork        = "fork"
 	FeatureQueue       = "queue"
 	FeatureFiles       = "files"

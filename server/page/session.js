@@ -10,22 +10,52 @@
 export const base = new URL(".", location.origin + location.pathname).href;
 
 // Relays under different path prefixes share an origin, and so its storage.
-const item = "relay-session-1 " + base;
+const prefix = "relay-session-1 ";
 
 /** @type {Session} */
-export const session = { callerID: randomID(), key: "", turns: [], ...recall() };
+export const session = { callerID: randomID(), key: "", turns: [], ...recall(base) };
 
-function recall() {
+takeKeyFromLink();
+// A link that is pasted into this tab changes only the fragment, which loads nothing.
+addEventListener("hashchange", () => takeKeyFromLink() && location.reload());
+
+function takeKeyFromLink() {
+  const key = new URLSearchParams(location.hash.slice(1)).get("key");
+  if (!key) return false;
+  history.replaceState(null, "", location.pathname);
+  if (key !== session.key) Object.assign(session, { key, turns: [], conversationID: undefined });
+  saveSession();
+  return true;
+}
+
+/**
+ * Gives this page's key to the page at another address.
+ * @param {string} address
+ */
+export function handOverKey(address) {
+  if (session.key && recall(address).key !== session.key) store(address, { key: session.key });
+}
+
+/** @param {string} address */
+function recall(address) {
   try {
-    return JSON.parse(sessionStorage.getItem(item) ?? "{}");
+    return JSON.parse(sessionStorage.getItem(prefix + address) ?? "{}");
   } catch {
     return {};
   }
 }
 
 export function saveSession() {
+  store(base, session);
+}
+
+/**
+ * @param {string} address
+ * @param {Partial<Session>} saved
+ */
+function store(address, saved) {
   try {
-    sessionStorage.setItem(item, JSON.stringify(session));
+    sessionStorage.setItem(prefix + address, JSON.stringify(saved));
   } catch {
     // Only a reload is affected.
   }

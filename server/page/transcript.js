@@ -62,6 +62,7 @@ export function beginTurn(request, cancel) {
 
 /** @param {import("./runs.js").Run} run */
 function describe({ status, position }) {
+  if (status === "pending_approval") return "Waiting for the publisher's approval";
   return status === "queued" ? `Queued, position ${position}` : "Working";
 }
 

@@ -18,6 +18,7 @@ func TestChoosingOneOfSeveralCapabilities(t *testing.T) {
 	relay := testkit.Serve(t, "--config", config)
 	page := browser.Open(t, onLAN(relay.URL))
 	contains(t, page.Text("#choices"), "Repeats <b>you</b>")
+	screenshot(t, page, "choices")
 	equal(t, "the link", browser.Eval[string](page, `document.querySelector("#choices li:last-child a").href`), onLAN(relay.URL)+"/c/upper/")
 	equal(t, "the answer, at an address with no slash", browser.Ask(t, relay.URL+"/c/upper", testkit.Key, "hi"), "HI")
 }

@@ -32,7 +32,7 @@ func newLab(t testing.TB, program string) *Lab {
 	}
 	// A developer's own copy is another version, and may be a wrapper that logs in.
 	if path := testkit.Need(t, program); !strings.Contains(path, filepath.Join(".ci", "tools", "node_modules")) {
-		testkit.Lacking(t, program+" is not the pinned copy: run npm ci in .ci/tools and put its node_modules/.bin first on PATH")
+		testkit.Lacking(t, program+" is not the pinned copy: run npm install in .ci/tools and put its node_modules/.bin first on PATH")
 	}
 	l := &Lab{Model: mockmodel.Start(t), Home: t.TempDir(), Checkout: t.TempDir()}
 	l.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.Home, "TMPDIR=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"relay/internal/wire"
+)
+
+type inviteCommand struct {
+	Name           string    `arg:"" help:"Who the key is for."`
+	Capability     []string  `placeholder:"NAME" help:"Allow only this capability. Repeatable."`
+	Expires        timeLimit `placeholder:"30d" help:"How long the key lasts (default: until it is revoked)."`
+	RateLimit      count     `placeholder:"N" help:"Runs a minute (default: no limit of its own)."`
+	MaxConcurrency count     `placeholder:"N" help:"Unfinished runs at once (default: no limit of its own)."`
+	ownerFlags
+}
+
+func (c *inviteCommand) run(out *output) error {
+	grant := wire.Grant{Name: c.Name, Capabilities: c.Capability, RateLimit: int(c.RateLimit), MaxConcurrency: int(c.MaxConcurrency)}
+	if c.Expires > 0 {
+		grant.ExpiresAt = time.Now().Add(time.Duration(c.Expires)).UTC().Truncate(time.Millisecond)
+	}
+	var key wire.Key
+	if err := c.manage(http.MethodPost, "/keys", grant, &key); err != nil {
+		return err
+	}
+	warnOfLoopback(out, key.Link)
+	if out.person {
+		out.note("Send this link to %s privately. It is shown only once. They open it, or paste it into relay login.", key.Name)
+	}
+	return out.show(key, [][]string{{key.Link}})
+}
+
+func warnOfLoopback(out *output, link string) {
+	if parsed, err := wire.ParseLink(link); err == nil && net.ParseIP(parsed.URL.Hostname()).IsLoopback() {
+		out.warn("the relay listens only on this computer, so links work only here; for the LAN, serve with --host 0.0.0.0")
+	}
+}
+
+type keysCommand struct {
+	ownerFlags
+}
+
+func (c *keysCommand) run(out *output) error {
+	var list wire.KeyList
+	if err := c.manage(http.MethodGet, "/keys", nil, &list); err != nil {
+		return err
+	}
+	limit := func(n int) string { return cmp.Or(fmt.Sprintf("%.0d", n), "-") }
+	rows := [][]string{{"NAME", "STATUS", "CAPABILITIES", "EXPIRES", "A MINUTE", "AT ONCE"}}
+	for _, key := range list.Keys {
+		expires := "never"
+		if !key.ExpiresAt.IsZero() {
+			expires = key.ExpiresAt.Local().Format(time.DateTime)
+		}
+		rows = append(rows, []string{key.Name, key.Status, cmp.Or(strings.Join(key.Capabilities, ","), "all"), expires, limit(key.RateLimit), limit(key.MaxConcurrency)})
+	}
+	return out.show(list, rows)
+}
+
+type revokeCommand struct {
+	Name string `arg:"" help:"Whose key to end."`
+	ownerFlags
+}
+
+func (c *revokeCommand) run(out *output) error {
+	var key wire.Key
+	if err := c.manage(http.MethodDelete, "/keys/"+url.PathEscape(c.Name), nil, &key); err != nil {
+		return err
+	}
+	return out.show(key, [][]string{{key.Name, key.Status}})
+}

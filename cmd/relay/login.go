@@ -1,0 +1,147 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"relay/caller"
+	"relay/internal/logins"
+	"relay/internal/text"
+	"relay/internal/wire"
+)
+
+const (
+	maxLinkBytes = 16 << 10
+	// linkPatience keeps a program that forgot to send the link from waiting for ever.
+	linkPatience = 10 * time.Second
+)
+
+type loginCommand struct {
+	Name string `arg:"" optional:"" help:"What to call it (default: the relay's name). The link goes on stdin."`
+	jsonFlag
+}
+
+// shownLogin has the key masked.
+type shownLogin struct {
+	Name string `json:"name"`
+	URL  string `json:"url"`
+	Key  string `json:"key"`
+	Pin  string `json:"pin,omitzero"`
+}
+
+func masked(login logins.Login) shownLogin {
+	return shownLogin{login.Name, login.URL, "****" + text.Tail(login.Key, 4), login.Pin}
+}
+
+func (c *loginCommand) run(out *output) error {
+	if c.Name != "" && wire.CheckName("login", c.Name) != nil {
+		return wire.UsageError.Errorf("a login's name has up to 64 letters, digits, - and _").
+			WithHint("the link goes on stdin, where other programs cannot see it: run relay login NAME, and paste it")
+	}
+	folder, err := loginFolder()
+	if err != nil {
+		return err
+	}
+	link, err := readLink(out)
+	if err != nil {
+		return err
+	}
+	config := caller.Config{Target: link.String()}
+	card, err := caller.Describe(context.Background(), config)
+	if err == nil {
+		_, err = checkKey(context.Background(), config, card)
+	}
+	if errors.Is(err, wire.Unsupported) {
+		out.warn("the key was not checked: %v", err)
+	} else if err != nil {
+		return err
+	}
+	login := logins.Login{Name: cmp.Or(c.Name, plainName(card.Name)), URL: link.URL.String(), Key: link.Key, Pin: link.Pin}
+	if c.Name != "" {
+		err = folder.Save(login)
+	} else {
+		login.Name, err = folder.Add(login)
+	}
+	if err != nil {
+		return err
+	}
+	return out.show(masked(login), [][]string{{"Saved " + login.URL + " as " + login.Name + ". Use it with --target " + login.Name}})
+}
+
+func readLink(out *output) (wire.Link, error) {
+	var impatient <-chan time.Time
+	if isTerminal(os.Stdin) {
+		out.note("Paste the link, then press Enter.")
+	} else {
+		impatient = time.After(linkPatience)
+	}
+	read := make(chan string, 1)
+	go func() {
+		words := bufio.NewScanner(text.Decode(io.LimitReader(os.Stdin, maxLinkBytes)))
+		words.Split(bufio.ScanWords)
+		words.Scan()
+		read <- words.Text()
+	}()
+	var word string
+	select {
+	case word = <-read:
+	case <-impatient:
+	}
+	link, err := wire.ParseLink(strings.Trim(word, `<>"'`))
+	if word == "" || err == nil && link.Key == "" {
+		return link, wire.UsageError.Errorf("stdin has no link with a key").WithHint("pipe in, or paste, the whole link that relay invite printed")
+	}
+	return link, err
+}
+
+// plainName makes a name that wire.CheckName takes.
+func plainName(name string) string {
+	words := strings.FieldsFunc(name, func(r rune) bool { return wire.CheckName("", "x"+string(r)) != nil })
+	return cmp.Or(strings.Trim(text.Head(strings.Join(words, "-"), 40), "-"), "relay")
+}
+
+type loginsCommand struct {
+	jsonFlag
+}
+
+func (c *loginsCommand) run(out *output) error {
+	folder, err := loginFolder()
+	if err != nil {
+		return err
+	}
+	var all []shownLogin
+	rows := [][]string{{"NAME", "URL", "KEY"}}
+	for _, name := range folder.Names() {
+		if login, err := folder.Load(name); err != nil {
+			out.warn("%v", err)
+		} else {
+			all, rows = append(all, masked(login)), append(rows, []string{name, login.URL, masked(login).Key})
+		}
+	}
+	return out.show(map[string]any{"logins": all}, rows)
+}
+
+type logoutCommand struct {
+	Name string `arg:"" help:"The login to forget."`
+	jsonFlag
+}
+
+func (c *logoutCommand) run(out *output) error {
+	folder, err := loginFolder()
+	if err == nil {
+		err = folder.Remove(c.Name)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return wire.LocalError.Errorf("there is no such login").WithHint("relay logins lists yours")
+	} else if err != nil {
+		return err
+	}
+	return out.show(map[string]string{"name": c.Name}, [][]string{{"Forgot " + c.Name + ". Its key works until the publisher revokes it."}})
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"relay/internal/text"
+	"relay/internal/wire"
+)
+
+type statusCommand struct {
+	RunID string `arg:"" optional:"" name:"run-id" help:"Show this run, with its whole request."`
+	ownerFlags
+}
+
+func (c *statusCommand) run(out *output) error {
+	if c.RunID != "" {
+		return c.showRun(out)
+	}
+	var status wire.Status
+	if err := c.manage(http.MethodGet, "/status", nil, &status); err != nil {
+		return err
+	}
+	owner, err := c.owner()
+	if err != nil {
+		return err
+	}
+	if status.Page = owner.URL + "/#key=" + owner.Key; out.json {
+		return out.object(status)
+	}
+	facts := [][]string{{"Serving", wire.ChoiceNames(status.Capabilities) + " on " + status.URL}, {"Since", status.StartedAt.Local().Format(time.DateTime)}, {"Owner's page", status.Page}}
+	if status.Pin != "" {
+		facts = append(facts, []string{"Pin", status.Pin})
+	}
+	usage := [][]string{{"CALLER", "RUNS", "FAILED", "TOKENS", "USD"}}
+	for _, used := range status.Usage {
+		usage = append(usage, []string{used.Caller, fmt.Sprint(used.Runs), fmt.Sprint(used.Failed), fmt.Sprint(used.InputTokens + used.OutputTokens), fmt.Sprintf("%.2f", used.CostUSD)})
+	}
+	shown := table(facts)
+	for _, rows := range [][][]string{runRows(status.Runs...), usage} {
+		if len(rows) > 1 {
+			shown = append(append(shown, '\n'), table(rows)...)
+		}
+	}
+	return out.write(shown)
+}
+
+func runRows(runs ...wire.OwnedRun) [][]string {
+	rows := [][]string{{"RUN", "STATUS", "CALLER", "CAPABILITY", "REQUEST"}}
+	for _, run := range runs {
+		rows = append(rows, []string{run.RunID, run.Status, run.Caller, run.Capability, run.Preview})
+	}
+	return rows
+}
+
+func (c *statusCommand) showRun(out *output) error {
+	var run wire.OwnedRun
+	if err := c.manage(http.MethodGet, "/runs/"+url.PathEscape(c.RunID), nil, &run); err != nil {
+		return err
+	} else if out.json {
+		return out.object(run)
+	}
+	shown := fmt.Sprintf("%s\n%s\n", table(runRows(run)), run.Input)
+	for _, file := range run.Attached {
+		shown += fmt.Sprintf("Attached: %s (%d bytes)\n", file.Name, file.Size)
+	}
+	return out.write([]byte(text.Printable(shown)))
+}
+
+// decideCommand is approve or deny.
+type decideCommand struct {
+	decision string
+	runArgument
+	ownerFlags
+}
+
+func (c *decideCommand) run(out *output) error {
+	var run wire.OwnedRun
+	if err := c.manage(http.MethodPost, "/runs/"+url.PathEscape(c.RunID)+"/"+c.decision, nil, &run); err != nil {
+		return err
+	}
+	run.Error = nil // the run's, which would read as this command's
+	return out.show(run, [][]string{{run.RunID, run.Status}})
+}

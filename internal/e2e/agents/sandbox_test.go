@@ -1,0 +1,37 @@
+package agents_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"relay/internal/testkit"
+	"relay/internal/testkit/agentlab"
+	"relay/internal/testkit/mockmodel"
+)
+
+func TestCodexAndClaudeWorkInTheSandbox(t *testing.T) {
+	eachCLI(t, func(t *testing.T, c cli, lab *agentlab.Lab) {
+		if c.name != "codex" && c.name != "claude" {
+			return
+		}
+		testkit.NeedSandbox(t)
+		own := filepath.Join(lab.Home, "."+c.name)
+		agentlab.WriteFile(t, filepath.Join(own, "made"), "")
+		inside, outside := lab.Write(t, "notes.txt", "in the workspace"), filepath.Join(lab.Home, "diary.txt")
+		agentlab.WriteFile(t, outside, "in the home folder")
+		flags := []string{"--agent", c.name, "--sandbox", "--sandbox-write", own, "--sandbox-connect", strings.TrimPrefix(lab.Model.URL, "http://127.0.0.1:")}
+		if c.name == "claude" {
+			// With the home folder open to its tools, only the sandbox is in the way.
+			flags = append(flags, "--env", "CLAUDE_CONFIG_DIR="+own, "--agent-arg", "--add-dir="+lab.Home)
+		}
+		ask := asker(t, lab, lab.Serve(t, flags...))
+		first := ask("look", fresh, c.read(inside), c.read(outside))
+		if seen := lab.Model.Last(t).Text(mockmodel.Tool); !strings.Contains(seen, "in the workspace") || strings.Contains(seen, "in the home folder") {
+			t.Errorf("want only the workspace read, got: %s", seen)
+		}
+		if second := ask("again", in(first)); second["thread_restarted"] != nil {
+			t.Errorf("the thread was lost: %v", second)
+		}
+	})
+}

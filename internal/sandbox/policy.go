@@ -1,0 +1,97 @@
+// Package sandbox confines a command with Linux's Landlock.
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"relay/internal/process"
+)
+
+// Config is what a command may reach beyond the system's folders, its own
+// installation and its working directory.
+type Config struct {
+	Read, Write []string
+	Connect     []uint16
+	// Private paths must stay out of its reach.
+	Private []string
+	// Scratch is where each run's temporary folder is made.
+	Scratch string
+}
+
+var (
+	systemPaths = []string{
+		"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/nix/store", "/proc", "/sys",
+		"/etc/resolv.conf", // often a link into /run
+		"/dev/random", "/dev/urandom",
+	}
+	sinks = []string{"/dev/null", "/dev/zero", "/dev/full"}
+)
+
+// grants holds paths with no symbolic link in them.
+type grants struct{ read, write []string }
+
+func resolveGrants(c Config, command process.Command) (g grants, err error) {
+	g.read = existing(slices.Concat(systemPaths, []string{command.Dir}, installation(command.Path), installation(process.Interpreter(command.Path))))
+	g.write = existing(sinks)
+	for _, path := range slices.Concat(c.Read, c.Write) {
+		if _, err := os.Stat(path); err != nil {
+			return g, fmt.Errorf("the sandbox cannot be given %q, which does not exist: create it, or leave it out", path)
+		}
+	}
+	g.read, g.write = append(g.read, existing(c.Read)...), append(g.write, existing(c.Write)...)
+	for _, private := range c.Private {
+		for _, granted := range slices.Concat(g.read, g.write) {
+			if Holds(granted, private) || Holds(private, granted) {
+				return g, fmt.Errorf("the sandbox would open %s, and with it %s, which must stay private: move that elsewhere, or narrow --dir, --sandbox-read and --sandbox-write", granted, private)
+			}
+		}
+	}
+	return g, nil
+}
+
+// installation returns the paths that a program is likely to need of its own.
+func installation(program string) (paths []string) {
+	if program == "" {
+		return nil
+	}
+	for _, path := range []string{program, resolve(program)} {
+		paths = append(paths, path)
+		if before, _, found := strings.Cut(path, "/node_modules/"); found {
+			paths = append(paths, before+"/node_modules")
+		} else if bin := filepath.Dir(path); filepath.Base(bin) == "bin" {
+			// Not the whole prefix, which may be a home folder.
+			for _, part := range []string{"bin", "lib", "lib64", "libexec", "pyvenv.cfg"} {
+				paths = append(paths, filepath.Join(filepath.Dir(bin), part))
+			}
+		}
+	}
+	return paths
+}
+
+func existing(paths []string) (resolved []string) {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil {
+			resolved = append(resolved, resolve(path))
+		}
+	}
+	return resolved
+}
+
+// resolve follows links as far as the path exists.
+func resolve(path string) string {
+	path, _ = filepath.Abs(path)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == filepath.Dir(path) {
+		return resolved
+	}
+	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+}
+
+// Holds reports whether path is folder or is in it, once links are followed.
+func Holds(folder, path string) bool {
+	relative, err := filepath.Rel(resolve(folder), resolve(path))
+	return err == nil && filepath.IsLocal(relative)
+}

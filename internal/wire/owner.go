@@ -1,0 +1,65 @@
+package wire
+
+import "time"
+
+// OwnerPrefix comes before the routes of the owner's listener.
+const OwnerPrefix = "/owner/v1"
+
+// Grant is what a named key may do. Zero values set no limit.
+type Grant struct {
+	Name         string    `json:"name,omitzero"`
+	Capabilities []string  `json:"capabilities,omitempty"`
+	ExpiresAt    time.Time `json:"expires_at,omitzero"`
+	// RateLimit is runs a minute, and MaxConcurrency unfinished runs, over all capabilities.
+	RateLimit      int `json:"rate_limit,omitzero"`
+	MaxConcurrency int `json:"max_concurrency,omitzero"`
+}
+
+// Key describes a named key.
+type Key struct {
+	Grant
+	CreatedAt time.Time `json:"created_at"`
+	// Status is "active", "expired" or "revoked".
+	Status string `json:"status"`
+	// Link holds the key itself. It is shown only once.
+	Link string `json:"link,omitzero"`
+}
+
+// KeyList is every named key.
+type KeyList struct {
+	Keys []Key `json:"keys"`
+}
+
+// OwnedRun is a run as the relay's owner sees it.
+type OwnedRun struct {
+	Run
+	Capability string `json:"capability"`
+	Caller     string `json:"caller"`
+	Address    string `json:"address"`
+	// Input and Attached are there until the run ends, when one run is asked for.
+	Input    string `json:"input,omitzero"`
+	Attached []File `json:"attached,omitempty"`
+}
+
+// CallerUsage is what one caller has used since the relay started.
+type CallerUsage struct {
+	Caller  string  `json:"caller"`
+	Runs    int     `json:"runs"`
+	Failed  int     `json:"failed"`
+	Seconds float64 `json:"seconds"`
+	Usage
+}
+
+// Status is what a relay tells its owner.
+type Status struct {
+	Name         string        `json:"name"`
+	URL          string        `json:"url"`
+	Pin          string        `json:"pin,omitzero"`
+	StartedAt    time.Time     `json:"started_at"`
+	SharedKey    bool          `json:"shared_key"`
+	Capabilities []Choice      `json:"capabilities"`
+	Runs         []OwnedRun    `json:"runs"`
+	Usage        []CallerUsage `json:"usage"`
+	// Page is the link to the owner's page. relay status adds it.
+	Page string `json:"page,omitzero"`
+}

@@ -1,0 +1,74 @@
+package server
+
+import (
+	"crypto/tls"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"relay/internal/keys"
+	"relay/internal/lan"
+	"relay/internal/wire"
+)
+
+func (s *Server) loadCertificate() (err error) {
+	var certificate tls.Certificate
+	switch c := s.config; {
+	case !c.TLS:
+		return nil
+	case c.TLSCert != "":
+		certificate, err = keys.LoadCertificate(c.TLSCert, c.TLSKey)
+	default:
+		certificate, err = keys.SelfSigned(c.StateDir)
+	}
+	s.certificate = &certificate
+	return err
+}
+
+// Pin returns the SHA-256 of the self-signed certificate's public key. It is
+// empty for a real certificate, whose key changes when it is renewed.
+func (s *Server) Pin() string {
+	if s.certificate == nil || s.config.TLSCert != "" {
+		return ""
+	}
+	return wire.PinOf(s.certificate.Leaf)
+}
+
+// URL returns where callers are likeliest to reach a listener with this address.
+func (s *Server) URL(bound net.Addr) string {
+	tcp, isTCP := bound.(*net.TCPAddr)
+	if s.config.PublicURL != "" || !isTCP {
+		return strings.TrimRight(s.config.PublicURL, "/")
+	}
+	scheme, host := "http", lan.Addresses(tcp.IP)[0].String()
+	if s.certificate != nil {
+		scheme = "https"
+	}
+	if s.config.TLSCert != "" && s.certificate.Leaf.VerifyHostname(host) != nil {
+		names := s.certificate.Leaf.DNSNames
+		if i := slices.IndexFunc(names, func(name string) bool { return !strings.Contains(name, "*") }); i >= 0 {
+			host = names[i]
+		}
+	}
+	return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(tcp.Port))
+}
+
+// currentURL is worked out afresh each time, as a laptop's address changes.
+func (s *Server) currentURL() (*url.URL, error) {
+	var bound net.Addr
+	if s.config.PublicURL == "" {
+		select {
+		case <-s.listening:
+			bound = s.bound
+		case <-time.After(2 * time.Second):
+		}
+	}
+	link, err := wire.ParseLink(s.URL(bound))
+	if err != nil {
+		return nil, wire.InvalidRequest.Errorf("the relay does not know its own address").WithHint("set PublicURL")
+	}
+	return link.URL, nil
+}

@@ -1,0 +1,70 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"relay/internal/agent"
+	"relay/internal/process"
+	"relay/internal/run"
+	"relay/internal/sandbox"
+)
+
+func (s *Server) command(c Capability) (process.Command, error) {
+	command, err := process.Find(c.argv(), c.Dir)
+	if facts, unknown := agent.Lookup(c.Agent); errors.Is(err, exec.ErrNotFound) && unknown == nil {
+		return command, fmt.Errorf("%s was not found in PATH: install it with %s", c.Agent, facts.Install)
+	} else if err != nil {
+		return command, err
+	}
+	command.Grace = c.StopGrace
+	command.Env, err = process.Environment{Clean: c.CleanEnv, Extra: c.Env, Secrets: s.config.secrets()}.Build(command.Dir)
+	return command, err
+}
+
+// secretsOf returns the values that are masked for a capability.
+func (s *Server) secretsOf(c Capability, command process.Command) ([]string, error) {
+	secrets := s.config.secrets()
+	for _, name := range c.RedactEnv {
+		values := nonEmpty(strings.TrimSpace(command.Getenv(name)), strings.TrimSpace(os.Getenv(name)))
+		if len(values) == 0 {
+			// Not the name itself, in case it is a value given by mistake.
+			return nil, errors.New("a variable that --redact-env names is not set: give its name, with no $, and export it or set it with --env")
+		}
+		secrets = append(secrets, values...)
+	}
+	return secrets, nil
+}
+
+func (s *Server) executor(c Capability, command process.Command, scratch string) (run.Executor, error) {
+	runner, err := s.runner(c, command, scratch)
+	if err != nil || c.Agent == "" {
+		return run.Plain{Command: runner}, err
+	}
+	if !c.Sandbox && s.store != nil {
+		s.config.Log.Warn("the agent can read the state folder, with the owner key and every caller's conversations; --sandbox prevents that", "capability", c.Name)
+	}
+	return agent.New(agent.Config{
+		Name: c.Agent, AllowWrite: c.AllowWrite, Model: c.Model, Instructions: c.Instructions, Args: c.AgentArgs,
+		Sandboxed: c.Sandbox, MaxAnswerBytes: c.MaxOutputBytes,
+	}, command, runner)
+}
+
+func (s *Server) runner(c Capability, command process.Command, scratch string) (process.Runner, error) {
+	if !c.Sandbox {
+		return command, nil
+	}
+	config := sandbox.Config{Read: c.SandboxRead, Write: c.SandboxWrite, Connect: c.SandboxConnect, Private: s.config.privatePaths(), Scratch: scratch}
+	if c.AllowWrite {
+		config.Write = append(slices.Clip(config.Write), command.Dir)
+	}
+	runner, gaps, err := sandbox.New(config, command)
+	for _, gap := range gaps {
+		s.config.Log.Warn("this kernel is too old for the sandbox to block "+gap, "capability", c.Name)
+	}
+	return runner, err
+}

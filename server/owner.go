@@ -1,0 +1,168 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"relay/internal/keys"
+	"relay/internal/run"
+	"relay/internal/wire"
+)
+
+const (
+	maxOwnerBody = 1 << 20
+	// recentRuns is how many finished runs the owner's status has.
+	recentRuns = 50
+)
+
+// ownerRoutes are served only on the owner's listener, whose gate takes only the owner key.
+func (s *Server) ownerRoutes() []route {
+	const at = " " + wire.OwnerPrefix
+	return []route{
+		{"GET /{$}", anyone, staticPage("owner.html")},
+		{"GET /page/{file}", anyone, serveAsset},
+		{"GET" + at + "/status", keyHolders, answer(s.status)},
+		{"GET" + at + "/keys", keyHolders, answer(s.listKeys)},
+		{"POST" + at + "/keys", keyHolders, answer(s.invite)},
+		{"DELETE" + at + "/keys/{name}", keyHolders, answer(s.revoke)},
+		{"GET" + at + "/runs/{id}", keyHolders, answer(s.inspect)},
+		{"POST" + at + "/runs/{id}/approve", keyHolders, s.act("approve", func(r *run.Run) error { return r.Decide(nil) })},
+		{"POST" + at + "/runs/{id}/deny", keyHolders, s.act("deny", func(r *run.Run) error { return r.Decide(wire.Denied.Errorf("the publisher denied the run")) })},
+		{"POST" + at + "/runs/{id}/cancel", keyHolders, s.act("cancel", func(r *run.Run) error {
+			r.Cancel("the publisher cancelled the run")
+			return nil
+		})},
+	}
+}
+
+func (s *Server) serveOwner() error {
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		return fmt.Errorf("cannot listen for the owner's commands: %w", err)
+	}
+	key := wire.NewKey()
+	if err := keys.SaveOwner(s.store.Dir, "http://"+listener.Addr().String(), key); err != nil {
+		// On a full disk, what was saved can still be served.
+		s.config.Log.Warn("invite, revoke and the owner's other commands cannot reach this relay", "error", err)
+		return listener.Close()
+	}
+	s.owner = s.newHTTPServer(s.ownerRoutes(), newGate(key, nil))
+	go func() { _ = s.owner.Serve(listener) }()
+	return nil
+}
+
+// answer makes a handler of a function whose value is the reply.
+func answer[T any](produce func(*http.Request) (T, error)) handler {
+	return func(w http.ResponseWriter, r *http.Request, _ visit) error {
+		value, err := produce(r)
+		if err == nil {
+			writeJSON(w, http.StatusOK, value)
+		}
+		return err
+	}
+}
+
+func (s *Server) status(*http.Request) (wire.Status, error) {
+	status := wire.Status{
+		Name: s.Name(), Pin: s.Pin(), StartedAt: s.started.UTC().Truncate(time.Second), SharedKey: !s.config.NoSharedKey,
+		Capabilities: s.choices(), Usage: s.tally.All(),
+	}
+	if address, err := s.currentURL(); err == nil {
+		status.URL = address.String()
+	}
+	var finished []wire.OwnedRun
+	for _, e := range s.endpoints {
+		for _, r := range e.engine.All() {
+			if owned := r.Owned(); owned.Finished() {
+				finished = append(finished, owned)
+			} else {
+				status.Runs = append(status.Runs, owned)
+			}
+		}
+	}
+	slices.SortFunc(finished, func(a, b wire.OwnedRun) int { return b.FinishedAt.Compare(a.FinishedAt) })
+	status.Runs = append(status.Runs, finished[:min(len(finished), recentRuns)]...)
+	return status, nil
+}
+
+func (s *Server) listKeys(*http.Request) (wire.KeyList, error) {
+	return wire.KeyList{Keys: s.keys.List()}, nil
+}
+
+func (s *Server) invite(r *http.Request) (key wire.Key, err error) {
+	var grant wire.Grant
+	if err := readObject(r, maxOwnerBody, &grant); err != nil {
+		return key, err
+	}
+	if err := wire.CheckName("caller", grant.Name); err != nil {
+		return key, err
+	}
+	for _, name := range grant.Capabilities {
+		if _, err := s.endpointNamed(cmp.Or(name, "?")); err != nil {
+			return key, err
+		}
+	}
+	if grant.RateLimit < 0 || grant.MaxConcurrency < 0 {
+		return key, wire.InvalidRequest.Errorf("a limit is negative").WithHint("leave it out for no limit")
+	}
+	return s.issue(grant)
+}
+
+func (s *Server) issue(grant wire.Grant) (wire.Key, error) {
+	address, err := s.currentURL()
+	if err != nil {
+		return wire.Key{}, err
+	}
+	key, secret, err := s.keys.Issue(grant)
+	if err == nil {
+		key.Link = wire.Link{URL: address, Key: secret, Pin: s.Pin()}.String()
+		s.audit.Owner("invite", grant.Name)
+	}
+	return key, err
+}
+
+func (s *Server) revoke(r *http.Request) (wire.Key, error) {
+	key, err := s.keys.Revoke(r.PathValue("name"))
+	if err == nil {
+		s.audit.Owner("revoke", key.Name)
+	}
+	return key, err
+}
+
+func (s *Server) anyRun(r *http.Request) (*run.Run, error) {
+	for _, e := range s.endpoints {
+		if found := e.engine.Get(r.PathValue("id")); found != nil {
+			return found, nil
+		}
+	}
+	return nil, wire.RunNotFound.Errorf("there is no such run").WithHint("relay status lists them")
+}
+
+func (s *Server) inspect(r *http.Request) (wire.OwnedRun, error) {
+	found, err := s.anyRun(r)
+	if err != nil {
+		return wire.OwnedRun{}, err
+	}
+	return found.Inspect(), nil
+}
+
+func (s *Server) act(action string, do func(*run.Run) error) handler {
+	return answer(func(r *http.Request) (wire.OwnedRun, error) {
+		found, err := s.anyRun(r)
+		if err == nil {
+			err = do(found)
+		}
+		if err != nil {
+			return wire.OwnedRun{}, err
+		}
+		s.audit.Owner(action, found.ID())
+		if action != "approve" {
+			awaitRun(r.Context(), found, 10*time.Second)
+		}
+		return found.Owned(), nil
+	})
+}
