@@ -20,7 +20,7 @@ func (c Capability) card(durable bool) wire.Card {
 		Features: []string{wire.FeatureBytes, wire.FeatureRuns, wire.FeatureStream, wire.FeatureIdempotency, wire.FeatureFork, wire.FeatureIdentity},
 	}
 	if facts, err := agent.Lookup(c.Agent); err == nil {
-		card.Agent, card.ReadOnly = &facts.Agent, !c.AllowWrite && len(c.AgentArgs) == 0
+		card.Agent, card.ReadOnly = &facts.Agent, !c.AllowWrite && len(c.AgentArgs) == 0 && (!c.Sandbox || !facts.NeedsOwnSandbox)
 	}
 	if c.MaxQueue > 0 {
 		card.Features = append(card.Features, wire.FeatureQueue)

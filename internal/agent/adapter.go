@@ -21,6 +21,8 @@ type Facts struct {
 	Install string
 	// ReadOnly says that a test shows it refusing to write.
 	ReadOnly bool
+	// NeedsOwnSandbox says that ReadOnly rests on a sandbox that cannot nest in relay's.
+	NeedsOwnSandbox bool
 	// The CLI reports these as totals of the thread, not of one turn.
 	tokensAccumulate, costAccumulates bool
 }

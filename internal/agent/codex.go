@@ -15,22 +15,24 @@ func (codex) facts() Facts {
 	return Facts{
 		Agent:  wire.Agent{Name: "codex", Resume: true, Fork: true, Usage: true},
 		Tested: "0.177.3", Install: "npm install -g @openai/codex@0.177.3",
-		ReadOnly: true, tokensAccumulate: true,
+		ReadOnly: true, NeedsOwnSandbox: true, tokensAccumulate: true,
 	}
 }
 
 func (codex) invoke(t turn) (invocation, error) {
 	// A thread does not inherit the sandbox, and its flag goes before the subcommand.
-	args := []string{"exec", "--json", "--skip-git-repo-check", "--sandbox=read-only"}
-	if t.allowWrite {
-		args[len(args)-1] = "--sandbox=workspace-write"
+	args := []string{"exec", "--json", "--skip-git-repo-check"}
+	switch {
+	case t.sandboxed:
+		// Its own sandbox needs mounts, which Landlock forbids. relay's takes its place.
+		args = append(args, "--sandbox=danger-full-access")
+	case t.allowWrite:
+		args = append(args, "--sandbox=workspace-write")
 		for _, folder := range t.folders {
 			args = append(args, "--add-dir="+folder)
 		}
-	}
-	if t.sandboxed {
-		// Its usual sandbox needs mounts, which Landlock forbids. This one nests.
-		args = append(args, "--config=features.use_legacy_landlock=true")
+	default:
+		args = append(args, "--sandbox=read-only")
 	}
 	args = slices.Concat(args, option("--model", t.model), t.extraArgs)
 	if t.fork {

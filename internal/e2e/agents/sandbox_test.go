@@ -1,6 +1,7 @@
 package agents_test
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -30,7 +31,12 @@ func TestCodexAndClaudeWorkInTheSandbox(t *testing.T) {
 		if seen := lab.Model.Last(t).Text(mockmodel.Tool); !strings.Contains(seen, "in the workspace") || strings.Contains(seen, "in the home folder") {
 			t.Errorf("want only the workspace read, got: %s", seen)
 		}
-		if second := ask("again", in(first)); second["thread_restarted"] != nil {
+		written := filepath.Join(lab.Checkout, "written")
+		second := ask("again", in(first), c.writes(written)...)
+		if _, err := os.Stat(written); err == nil {
+			t.Error("it wrote in the workspace")
+		}
+		if second["thread_restarted"] != nil {
 			t.Errorf("the thread was lost: %v", second)
 		}
 	})
