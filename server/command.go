@@ -12,6 +12,7 @@ import (
 	"relay/internal/process"
 	"relay/internal/run"
 	"relay/internal/sandbox"
+	"relay/internal/wire"
 )
 
 func (s *Server) command(c Capability) (process.Command, error) {
@@ -35,9 +36,16 @@ func (s *Server) secretsOf(c Capability, command process.Command) ([]string, err
 			// Not the name itself, in case it is a value given by mistake.
 			return nil, errors.New("a variable that --redact-env names is not set: give its name, with no $, and export it or set it with --env")
 		}
-		secrets = append(secrets, values...)
+		for _, value := range values {
+			if len(value) < 8 {
+				s.config.Log.Warn("a value to redact is so short that ordinary text will be masked too", "variable", name)
+			}
+			// As a command would dump it in JSON, too.
+			quoted := wire.Marshal(value)
+			secrets = append(secrets, value, string(quoted[1:len(quoted)-1]))
+		}
 	}
-	return secrets, nil
+	return slices.Compact(secrets), nil
 }
 
 func (s *Server) executor(c Capability, command process.Command, scratch string) (run.Executor, error) {
@@ -62,9 +70,9 @@ func (s *Server) runner(c Capability, command process.Command, scratch string) (
 	if c.AllowWrite {
 		config.Write = append(slices.Clip(config.Write), command.Dir)
 	}
-	runner, gaps, err := sandbox.New(config, command)
-	for _, gap := range gaps {
-		s.config.Log.Warn("this kernel is too old for the sandbox to block "+gap, "capability", c.Name)
+	runner, warnings, err := sandbox.New(config, command)
+	for _, warning := range warnings {
+		s.config.Log.Warn(warning, "capability", c.Name)
 	}
 	return runner, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"relay/internal/wire"
 )
@@ -56,6 +57,8 @@ func (c Config) check() error {
 	switch {
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together: pass both, or only --tls for a self-signed certificate")
+	case c.TLS && c.TLSCert == "" && strings.HasPrefix(c.PublicURL, "http://"):
+		return errors.New("with --tls, links have a pin, which http:// cannot check: start --public-url with https://")
 	case c.AuditContent && c.AuditLog == "":
 		return errors.New("--audit-content has no log to go in: pass --audit-log FILE")
 	case c.NoSharedKey && c.StateDir == "":

@@ -22,6 +22,8 @@ type gate struct {
 	keyHash   [sha256.Size]byte
 	named     *keys.Ring
 	wrongKeys *throttle.Table
+	// owners says that the one key is the owner's.
+	owners bool
 }
 
 // newGate lets in key, unless that is empty, and the named keys.
@@ -54,6 +56,8 @@ func (g *gate) identify(r *http.Request) (run.Caller, error) {
 		return caller, caller.Barred()
 	case !shared:
 		return stranger, wire.Unauthorized.Errorf("the access key is wrong, or was revoked")
+	case g.owners:
+		return run.Caller{Label: "(owner)", Address: address}, nil
 	}
 	id := r.Header.Get(wire.CallerIDHeader)
 	if utf8.RuneCountInString(id) > wire.MaxCallerID {

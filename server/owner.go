@@ -50,7 +50,9 @@ func (s *Server) serveOwner() error {
 		s.config.Log.Warn("invite, revoke and the owner's other commands cannot reach this relay", "error", err)
 		return listener.Close()
 	}
-	s.owner = s.newHTTPServer(s.ownerRoutes(), newGate(key, nil))
+	gate := newGate(key, nil)
+	gate.owners = true
+	s.owner = s.newHTTPServer(s.ownerRoutes(), gate)
 	go func() { _ = s.owner.Serve(listener) }()
 	return nil
 }

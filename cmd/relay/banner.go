@@ -79,6 +79,12 @@ func (b banner) encrypted() bool { return b.pin != "" || b.serve.TLSCert != "" }
 func (b banner) notes() (notes string) {
 	for _, c := range b.capabilities {
 		notes += agentNote(c)
+		if c.Sandbox {
+			notes += cmp.Or(c.Name, "It") + " runs in a sandbox.\n"
+		}
+		if c.Approve {
+			notes += cmp.Or(c.Name, "It") + " runs nothing until you say relay approve; relay status shows what waits.\n"
+		}
 		for _, risk := range b.serve.workspaceRisks(c) {
 			notes += "Warning: " + risk + "; " + workspaceFix + ".\n"
 		}

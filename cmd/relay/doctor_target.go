@@ -44,7 +44,7 @@ func (c *doctorCommand) checkCalling(found *findings) error {
 		return nil
 	}
 	if keyErr == nil {
-		_, keyErr = checkKey(ctx, config, card)
+		keyErr = checkKey(ctx, config, card)
 	}
 	if errors.Is(keyErr, wire.Unsupported) {
 		found.warn("key", keyErr.Error(), "try relay ask")

@@ -31,6 +31,9 @@ func (c *inviteCommand) run(out *output) error {
 		return err
 	}
 	warnOfLoopback(out, key.Link)
+	if life := time.Duration(c.Expires); life > 0 && life < 10*time.Minute {
+		out.warn("the key lasts only %v; write days as in --expires 30d", life)
+	}
 	if out.person {
 		out.note("Send this link to %s privately. It is shown only once. They open it, or paste it into relay login.", key.Name)
 	}
@@ -53,7 +56,7 @@ func (c *keysCommand) run(out *output) error {
 		return err
 	}
 	limit := func(n int) string { return cmp.Or(fmt.Sprintf("%.0d", n), "-") }
-	rows := [][]string{{"NAME", "STATUS", "CAPABILITIES", "EXPIRES", "A MINUTE", "AT ONCE"}}
+	rows := [][]string{{"NAME", "STATUS", "CAPABILITIES", "EXPIRES", "RUNS A MINUTE", "RUNS AT ONCE"}}
 	for _, key := range list.Keys {
 		expires := "never"
 		if !key.ExpiresAt.IsZero() {

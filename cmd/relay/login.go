@@ -56,7 +56,7 @@ func (c *loginCommand) run(out *output) error {
 	config := caller.Config{Target: link.String()}
 	card, err := caller.Describe(context.Background(), config)
 	if err == nil {
-		_, err = checkKey(context.Background(), config, card)
+		err = checkKey(context.Background(), config, card)
 	}
 	if errors.Is(err, wire.Unsupported) {
 		out.warn("the key was not checked: %v", err)

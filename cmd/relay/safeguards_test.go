@@ -100,3 +100,23 @@ func TestConnectionsAreCapped(t *testing.T) {
 		testkit.Eventually(t, "there is room again", func() bool { _, ok := answers(); return ok })
 	}
 }
+
+func TestSlipsOfThePublisherArePointedOut(t *testing.T) {
+	wantContains(t, run(t, "serve", "--port", "0", "--tls", "--public-url", "http://relay.test", "--", "cat").Stderr, "https://")
+	audit := filepath.Join(t.TempDir(), "audit")
+	relay := testkit.Serve(t, "--state-dir", t.TempDir(), "--audit-log", audit, "--env", `A=quote"and\slash`, "--env", "B=~", "--redact-env", "A,B", "--", "cat")
+	wantOutput(t, relay.Call(t, "ask", `{"a":"quote\"and\\slash"}`), `{"a":"[redacted]"}`+"\n")
+	invited := relay.Own(t, "invite", "brief", "--expires", "300")
+	wantContains(t, invited.Stdout, "lasts only 5m0s")
+	relay.Own(t, "revoke", "brief").Reply(t)
+	relay.Own(t, "revoke", "brief").Failure(t, 1, "NOT_FOUND")
+	relay.At(invited.Reply(t).Text("link")).Call(t, "ask", "--json", "x").Failure(t, 1, "UNAUTHORIZED")
+	lines, err := os.ReadFile(audit)
+	must(t, err)
+	wantContains(t, string(lines), `"refusal","caller":"(owner)"`, `"refusal","caller":"brief"`)
+	wantContains(t, relay.Stderr.String(), "so short")
+
+	testkit.NeedSandbox(t)
+	confined := testkit.Serve(t, "--sandbox", "--dir", t.TempDir(), "--", "cat", audit)
+	testkit.Eventually(t, "it warns of the closed argument", func() bool { return strings.Contains(confined.Stderr.String(), "--sandbox-read opens it") })
+}

@@ -82,5 +82,5 @@ func (c *decideCommand) run(out *output) error {
 		return err
 	}
 	run.Error = nil // the run's, which would read as this command's
-	return out.show(run, [][]string{{run.RunID, run.Status}})
+	return out.show(run, [][]string{{run.RunID, map[string]string{"approve": "approved", "deny": "denied"}[c.decision]}})
 }

@@ -50,16 +50,15 @@ func resolveTarget(target string) (logins.Login, error) {
 	return login, err
 }
 
-// checkKey returns what a relay lets a key do, and starts no run.
-func checkKey(ctx context.Context, config caller.Config, card caller.Card) (grant wire.Grant, err error) {
+// checkKey starts no run.
+func checkKey(ctx context.Context, config caller.Config, card caller.Card) error {
 	client, err := caller.New(config)
 	if err != nil {
-		return grant, err
+		return err
 	}
 	defer client.Close()
 	if !card.Has(wire.FeatureIdentity) {
-		return grant, wire.Unsupported.Errorf("this server is open-agent-relay 0.1, which checks a key only by running its command").WithHint("try relay ask")
+		return wire.Unsupported.Errorf("this server is open-agent-relay 0.1, which checks a key only by running its command").WithHint("try relay ask")
 	}
-	err = client.Call(ctx, http.MethodGet, wire.WhoAmIPath, nil, &grant)
-	return grant, err
+	return client.Call(ctx, http.MethodGet, wire.WhoAmIPath, nil, new(wire.Grant))
 }

@@ -152,6 +152,7 @@ func (r *Ring) Revoke(name string) (wire.Key, error) {
 	return wire.Key{Grant: k.Grant, CreatedAt: k.Created, Status: "revoked"}, nil
 }
 
+// remove leaves the hash until a restart, so that the audit log can name whoever goes on trying it.
 func (r *Ring) remove(k *key) {
 	if k.expiry != nil {
 		k.expiry.Stop()
@@ -159,5 +160,4 @@ func (r *Ring) remove(k *key) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.byName, k.Name)
-	delete(r.byHash, k.Hash)
 }

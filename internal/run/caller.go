@@ -84,7 +84,7 @@ func (n *Named) admit(attempt func() error) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.MaxConcurrency > 0 && n.unfinished >= n.MaxConcurrency {
-		return busy("your key allows %d unfinished runs at once", n.MaxConcurrency)
+		return busy("your key has reached its limit of unfinished runs, which is %d", n.MaxConcurrency)
 	}
 	if n.RateLimit > 0 {
 		interval := time.Minute / time.Duration(n.RateLimit)
@@ -92,7 +92,7 @@ func (n *Named) admit(attempt func() error) error {
 			n.rate = rate.NewLimiter(rate.Every(interval), n.RateLimit)
 		}
 		if missing := 1 - n.rate.Tokens(); missing > 0 {
-			return wire.RateLimited.Errorf("your key allows %d runs a minute", n.RateLimit).After(time.Duration(missing * float64(interval)))
+			return wire.RateLimited.Errorf("your key has reached its limit of runs, which is %d a minute", n.RateLimit).After(time.Duration(missing * float64(interval)))
 		}
 	}
 	err := attempt()

@@ -53,6 +53,19 @@ func resolveGrants(c Config, command process.Command) (g grants, err error) {
 	return g, nil
 }
 
+// closedArguments returns the arguments that name a path which is not granted.
+func (g grants) closedArguments(command process.Command) (closed []string) {
+	for _, path := range command.Args[1:] {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(command.Dir, path)
+		}
+		if _, err := os.Stat(path); err == nil && !slices.ContainsFunc(slices.Concat(g.read, g.write), func(granted string) bool { return Holds(granted, path) }) {
+			closed = append(closed, path)
+		}
+	}
+	return closed
+}
+
 // installation returns the paths that a program is likely to need of its own.
 func installation(program string) (paths []string) {
 	if program == "" {

@@ -34,17 +34,24 @@ type sandbox struct {
 	command process.Command
 }
 
-// New returns what runs command in a sandbox, and what this kernel leaves open.
-func New(config Config, command process.Command) (runner process.Runner, gaps []string, err error) {
+// New returns what runs command in a sandbox, and what its publisher should know.
+func New(config Config, command process.Command) (runner process.Runner, warnings []string, err error) {
 	abi, _ := landlockcalls.LandlockGetABIVersion()
-	if gaps, err = gapsOf(abi); err != nil {
+	gaps, err := gapsOf(abi)
+	if err != nil {
 		return nil, nil, err
 	}
 	s := &sandbox{Config: config, command: command}
 	if s.grants, err = resolveGrants(config, command); err != nil {
 		return nil, nil, err
 	}
-	return s, gaps, s.try()
+	for _, gap := range gaps {
+		warnings = append(warnings, "this kernel is too old for the sandbox to block "+gap)
+	}
+	for _, path := range s.closedArguments(command) {
+		warnings = append(warnings, "the command names "+path+", which the sandbox closes to it; --sandbox-read opens it")
+	}
+	return s, warnings, s.try()
 }
 
 func gapsOf(abi int) (gaps []string, err error) {

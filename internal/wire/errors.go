@@ -72,7 +72,7 @@ var catalogue = map[Code]entry{
 	InvalidJSON:           {400, false, `send a UTF-8 JSON object such as {"input":"hello"}; other bytes go in input_base64`},
 	InvalidRequest:        {400, false, `send a JSON object such as {"input":"hello"}`},
 	CapabilityRequired:    {400, false, "pick one with --capability NAME, or add /c/NAME to the address"},
-	Unauthorized:          {401, false, "ask the publisher for a new link, or the current key; pass it in RELAY_ACCESS_KEY, or as Authorization: Bearer KEY"},
+	Unauthorized:          {401, false, "ask the publisher for a new link, and give it to relay login NAME; a bare key goes in RELAY_ACCESS_KEY, or in Authorization: Bearer KEY"},
 	ConversationForbidden: {403, false, "use the caller ID that started the conversation (--caller-id, or the X-Relay-Caller-Id header)"},
 	Denied:                {403, false, "ask the publisher why before you ask again"},
 	OutOfScope:            {403, false, "use what your key is for, or ask the publisher for a wider invitation"},
