@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"net/http"
 	"net/url"
 	"strings"
@@ -36,6 +37,10 @@ type Config struct {
 	AccessKey  string
 	// Pin, if set, is the SHA-256 of the one public key to trust, in hex.
 	Pin string
+	// Locate, with a Pin, yields other HOST:PORTs to try when the target's does
+	// not have that key. OnMove, if set, hears of one that does.
+	Locate func(context.Context) iter.Seq[string]
+	OnMove func(address string)
 	// CallerID owns this caller's conversations. Make it random and keep it.
 	CallerID string
 	// ExpectAgent, if set, must be the card's name before the key is sent.
@@ -84,7 +89,11 @@ func newKeyless(config Config) (*Client, error) {
 	if config.Capability != "" {
 		base = withCapability(base, config.Capability)
 	}
-	return &Client{config: config, base: base, transport: newTransport(link.Pin)}, nil
+	transport := newTransport(link.Pin)
+	if link.Pin != "" && config.Locate != nil {
+		transport.DialTLSContext = (&follower{config: config, transport: transport}).dial
+	}
+	return &Client{config: config, base: base, transport: transport}, nil
 }
 
 // Describe returns the card at config's target, and needs no key. If the relay

@@ -68,7 +68,8 @@ func (s *Store) Start(owner string) *Claim {
 	return s.claim(&conversation{id: "conv_" + rand.Text(), owner: owner})
 }
 
-// Continue claims the next turn of a conversation.
+// Continue claims the next turn of a conversation. One with no owner is open to
+// whoever has its ID.
 func (s *Store) Continue(id, owner string) (*Claim, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -80,7 +81,7 @@ func (s *Store) Continue(id, owner string) (*Claim, error) {
 	switch {
 	case !found:
 		return nil, ErrNotFound
-	case c.owner != owner:
+	case c.owner != owner && c.owner != "":
 		return nil, ErrForbidden
 	}
 	s.idle.Remove(id)

@@ -3,12 +3,14 @@ package server
 import (
 	"crypto/tls"
 	"net"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"relay/internal/discovery"
 	"relay/internal/keys"
 	"relay/internal/lan"
 	"relay/internal/wire"
@@ -71,4 +73,26 @@ func (s *Server) currentURL() (*url.URL, error) {
 		return nil, wire.InvalidRequest.Errorf("the relay does not know its own address").WithHint("set PublicURL")
 	}
 	return link.URL, nil
+}
+
+// dialledURL is the address of a request's relay or capability, as its caller knows it.
+func (s *Server) dialledURL(r *http.Request) string {
+	address := strings.TrimRight(s.config.PublicURL, "/")
+	if address == "" && r.TLS != nil {
+		address = "https://" + r.Host
+	} else if address == "" {
+		address = "http://" + r.Host
+	}
+	if name := r.PathValue("capability"); name != "" {
+		address += wire.CapabilityPrefix + url.PathEscape(name)
+	}
+	return address
+}
+
+func (s *Server) announcement(bound *net.TCPAddr) discovery.Service {
+	service := discovery.Service{Name: s.Name(), Address: bound, TLS: s.certificate != nil, Pin: s.Pin()}
+	if address, err := url.Parse(s.URL(bound)); err == nil && s.config.TLSCert != "" {
+		service.Host = address.Hostname()
+	}
+	return service
 }

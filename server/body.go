@@ -91,3 +91,13 @@ func unreadableBody(err error) error {
 	}
 	return wire.InvalidRequest.Errorf("the body could not be read: %v", err).WithHint("send the request again")
 }
+
+// pacedWriter gives each write its own deadline, for handlers that know of none.
+type pacedWriter struct{ http.ResponseWriter }
+
+func (w pacedWriter) Write(p []byte) (int, error) {
+	allowWrite(w.ResponseWriter, len(p))
+	return w.ResponseWriter.Write(p)
+}
+
+func (w pacedWriter) Flush() { _ = http.NewResponseController(w.ResponseWriter).Flush() }

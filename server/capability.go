@@ -32,6 +32,8 @@ type Capability struct {
 	Name        string
 	Description string
 
+	// DeclareReadOnly tells callers, on the publisher's word, that a run changes nothing.
+	DeclareReadOnly bool
 	// Dir is where the command runs (the current directory).
 	Dir string
 	// Env holds NAME=VALUE to set a variable, or NAME to keep it under CleanEnv.
@@ -125,6 +127,8 @@ func (c Capability) check() error {
 		return unknown
 	case c.Agent == "" && (c.AllowWrite || c.Model != "" || c.Instructions != "" || len(c.AgentArgs) > 0):
 		return errors.New("--allow-write, --model, --instructions and --agent-arg need --agent; a plain command takes its own arguments")
+	case c.DeclareReadOnly && c.AllowWrite:
+		return errors.New("--declare-read-only is not true of an agent with --allow-write: keep one of them")
 	case !c.Sandbox && len(c.SandboxRead)+len(c.SandboxWrite)+len(c.SandboxConnect) > 0:
 		return errors.New("--sandbox-read, --sandbox-write and --sandbox-connect widen a sandbox, and there is none: add --sandbox")
 	}

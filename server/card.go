@@ -3,6 +3,7 @@ package server
 import (
 	"net/http"
 
+	"relay/internal/a2adoor"
 	"relay/internal/agent"
 	"relay/internal/files"
 	"relay/internal/wire"
@@ -22,6 +23,7 @@ func (c Capability) card(durable bool) wire.Card {
 	if facts, err := agent.Lookup(c.Agent); err == nil {
 		card.Agent, card.ReadOnly = &facts.Agent, !c.AllowWrite && len(c.AgentArgs) == 0 && (!c.Sandbox || !facts.NeedsOwnSandbox)
 	}
+	card.ReadOnly = card.ReadOnly || c.DeclareReadOnly
 	if c.MaxQueue > 0 {
 		card.Features = append(card.Features, wire.FeatureQueue)
 		card.Limits.MaxQueue, card.Limits.QueueTimeoutSeconds = c.MaxQueue, c.QueueTimeout.Seconds()
@@ -54,11 +56,18 @@ func (s *Server) choices() (choices []wire.Choice) {
 	return choices
 }
 
-func (s *Server) showCard(w http.ResponseWriter, _ *http.Request, v visit) error {
-	if v.endpoint == nil {
-		writeJSON(w, http.StatusOK, s.rootCard())
-	} else {
-		writeJSON(w, http.StatusOK, v.card(s.store != nil))
+func (s *Server) cardOf(e *endpoint) wire.Card {
+	if e == nil {
+		return s.rootCard()
 	}
+	return e.card(s.store != nil)
+}
+
+func (s *Server) showCard(w http.ResponseWriter, r *http.Request, v visit) error {
+	card := s.cardOf(v.endpoint)
+	writeJSON(w, http.StatusOK, struct {
+		wire.Card
+		a2adoor.CardFields
+	}{card, a2adoor.Describe(card, s.dialledURL(r))})
 	return nil
 }

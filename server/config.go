@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"time"
 
 	"relay/internal/wire"
 )
@@ -29,6 +30,10 @@ type Config struct {
 	// PublicURL is where callers reach the relay (the listener's address).
 	PublicURL string
 
+	// Announce makes Serve advertise the relay by mDNS.
+	Announce bool
+	// MCPWait is how long an MCP call waits before it returns its run's ID (50 seconds).
+	MCPWait time.Duration
 	// AuditLog, if set, is a file that gets a JSON line for each run and refusal.
 	AuditLog string
 	// AuditContent adds requests and answers to it.

@@ -79,7 +79,7 @@ func (e *endpoint) readUpload(body io.Reader, length int64, boundary string, int
 
 func (e *endpoint) receive(part *multipart.Part, into *run.Request) (err error) {
 	if !e.Files {
-		return wire.InvalidRequest.Errorf("this relay takes no files").WithHint("put the text in the request, or ask the publisher to pass --files")
+		return wire.TakesNoFiles()
 	}
 	if into.Folder == nil {
 		if into.Folder, err = e.area.New(); err != nil {

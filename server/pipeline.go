@@ -56,7 +56,7 @@ func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err 
 }
 
 func inScope(caller run.Caller, capability string) error {
-	if named := caller.Named; named != nil && len(named.Capabilities) > 0 && !slices.Contains(named.Capabilities, capability) {
+	if named := caller.Named; named != nil && !named.Allows(capability) {
 		return wire.OutOfScope.Errorf("your key is only for %s", strings.Join(named.Capabilities, ", "))
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"relay/internal/a2adoor"
 	"relay/internal/run"
 	"relay/internal/wire"
 )
@@ -44,6 +45,12 @@ func (s *Server) capabilityRoutes() []route {
 		{"GET /healthz", anyone, showHealth},
 		{"GET " + wire.CardPath, anyone, s.showCard},
 		{"GET " + wire.WhoAmIPath, keyHolders, whoAmI},
+		{"GET /llms.txt", anyone, s.showGuide},
+		{"GET /openapi.json", anyone, s.showOpenAPI},
+		{"POST " + a2adoor.Path, callers, s.serveA2A},
+		{"POST /mcp", keyHolders, s.serveMCP},
+		{"GET /mcp", keyHolders, s.serveMCP},
+		{"DELETE /mcp", keyHolders, s.serveMCP},
 		{"POST " + wire.InvokePath, callers, invoke},
 		{"POST /v1/runs", callers, startRun},
 		{"GET /v1/runs", callers, listRuns},

@@ -71,7 +71,12 @@ func (v visit) submit(r *http.Request) (*run.Run, error) {
 		}
 		request.FirstSent = time.Now().Add(-age)
 	}
-	if err := v.readRequest(r, &request); err != nil {
+	err := v.readRequest(r, &request)
+	if converses := request.NewConversation || request.ConversationID+request.ForkID != ""; err == nil && converses && v.caller.Owner == "" {
+		err = wire.ConversationForbidden.Errorf("a conversation needs a caller ID of 1 to %d characters", wire.MaxCallerID).
+			WithHint("use the same random one for every turn: --caller-id, or the %s header", wire.CallerIDHeader)
+	}
+	if err != nil {
 		request.Folder.Remove()
 		return nil, err
 	}

@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"relay/internal/audit"
+	"relay/internal/discovery"
 	"relay/internal/keys"
+	"relay/internal/mcptools"
 	"relay/internal/store"
 	"relay/internal/wire"
 )
@@ -39,6 +41,8 @@ type Server struct {
 	certificate *tls.Certificate // nil without TLS
 	endpoints   []*endpoint
 	http        *http.Server
+	mcp         mcptools.HTTP
+	doorCalls   chan struct{}
 	closing     sync.Once
 
 	// bound is set when listening is closed.
@@ -91,7 +95,7 @@ func (s *Server) add(c Capability, space string) error {
 }
 
 func open(config Config, addCapabilities func(*Server) error) (*Server, error) {
-	s := &Server{config: config.withDefaults(), started: time.Now(), listening: make(chan struct{})}
+	s := &Server{config: config.withDefaults(), started: time.Now(), listening: make(chan struct{}), doorCalls: make(chan struct{}, maxStreams)}
 	if err := s.setUp(addCapabilities); err != nil {
 		s.stopEngines(context.Background())
 		s.close()
@@ -168,6 +172,9 @@ func (s *Server) Serve(listener net.Listener) error {
 		s.bound = listener.Addr()
 		close(s.listening)
 	})
+	if bound, isTCP := listener.Addr().(*net.TCPAddr); isTCP && s.config.Announce {
+		defer discovery.Announce(s.announcement(bound), s.config.Log)()
+	}
 	if s.certificate != nil {
 		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*s.certificate}, NextProtos: []string{"http/1.1"}})
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"net/url"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"relay/internal/agent"
 	"relay/internal/lan"
 	"relay/internal/text"
+	"relay/internal/wire"
 	"relay/server"
 )
 
@@ -24,7 +26,10 @@ type banner struct {
 }
 
 func (b banner) String() string {
-	return strings.Join([]string{b.opening(), b.addresses(), b.commands(), b.notes()}, "\n")
+	if address, err := url.Parse(b.best); err == nil && b.serve.LAN && !b.serve.NoSharedKey {
+		return strings.Join([]string{b.opening(), b.link(address) + b.ownerCommands(), b.notes()}, "\n")
+	}
+	return strings.Join([]string{b.opening(), b.addresses(), b.commands() + b.ownerCommands(), b.notes()}, "\n")
 }
 
 func (b banner) opening() string {
@@ -38,6 +43,17 @@ func (b banner) opening() string {
 		opening += "Pin: " + b.pin + "\n"
 	}
 	return opening + fmt.Sprintf("Serving %s on %s\n", b.name, b.url(b.serve.Host))
+}
+
+func (b banner) link(address *url.URL) string {
+	lines := "Hand over this link, privately:\n  " + wire.Link{URL: address, Key: b.generatedKey, Pin: b.pin}.String() + "\n"
+	if b.generatedKey == "" {
+		lines += "It lacks your configured key, which callers put in RELAY_ACCESS_KEY.\n"
+	}
+	if b.serve.stateDir() == "" {
+		lines += "The link lasts until the relay stops; --state-dir DIR keeps it.\n"
+	}
+	return lines + "A caller pastes it into relay login, then runs: relay ask \"hello\"\n"
 }
 
 func (b banner) addresses() string {
@@ -68,6 +84,10 @@ func (b banner) commands() (lines string) {
 			lines += " \"hello\"\n"
 		}
 	}
+	return lines
+}
+
+func (b banner) ownerCommands() (lines string) {
 	if dir := text.ShellWord(b.serve.stateDir()); b.serve.stateDir() != "" {
 		lines += "Give a caller a key of their own, or see what is running:\n  relay invite NAME --state-dir " + dir + "\n  relay status --state-dir " + dir + "\n"
 	}
@@ -91,12 +111,12 @@ func (b banner) notes() (notes string) {
 	}
 	if b.pin != "" {
 		notes += "The pin protects relay's own caller. Browsers and other clients need a real certificate (--tls-cert, --tls-key).\n"
-		if b.serve.stateDir() == "" {
+		if b.serve.stateDir() == "" && !b.serve.LAN {
 			notes += "Without --state-dir, the pin changes when the relay stops.\n"
 		}
 	}
 	if b.bound.IP.IsLoopback() {
-		notes += "To open it to the LAN, restart with --host 0.0.0.0\n"
+		notes += "To open it to the LAN, restart with --lan, or --host 0.0.0.0 for plain HTTP\n"
 	} else if !b.encrypted() {
 		notes += "Warning: this is plain HTTP. Others on the network can read the key, requests and answers. --tls prevents that.\n"
 	}

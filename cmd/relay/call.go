@@ -65,14 +65,11 @@ func (f *callFlags) bounded(out *output, do func(context.Context) error) (err er
 
 func (f *callFlags) config() (caller.Config, error) {
 	target, err := resolveTarget(setting(f.Target, "RELAY_TARGET"))
-	return caller.Config{
-		Target:      target.URL,
-		Capability:  strings.TrimSpace(f.Capability),
-		AccessKey:   cmp.Or(strings.TrimSpace(f.AccessKey), target.Key, setting("", "RELAY_ACCESS_KEY")),
-		Pin:         cmp.Or(f.Pin, target.Pin),
-		CallerID:    setting(f.CallerID, "RELAY_CALLER_ID"),
-		ExpectAgent: f.ExpectAgent,
-	}, err
+	config := configOf(target)
+	config.AccessKey = cmp.Or(strings.TrimSpace(f.AccessKey), target.Key, setting("", "RELAY_ACCESS_KEY"))
+	config.Capability, config.Pin = strings.TrimSpace(f.Capability), cmp.Or(f.Pin, target.Pin)
+	config.CallerID, config.ExpectAgent = setting(f.CallerID, "RELAY_CALLER_ID"), f.ExpectAgent
+	return config, err
 }
 
 func (f *callFlags) client(needsID bool) (*caller.Client, error) {

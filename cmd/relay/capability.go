@@ -13,13 +13,14 @@ import (
 // capabilityFlags describe one published command, as flags or as a table of
 // the config file. Defaults are left to the server, so that unset flags stay zero.
 type capabilityFlags struct {
-	Name        string   `toml:"-" group:"The command" help:"Name that callers see (default: the command's base name)."`
-	Description string   `toml:"description" placeholder:"TEXT" group:"The command" help:"What it does, for the card and the page."`
-	Dir         string   `toml:"dir" placeholder:"DIR" group:"The command" help:"Where it runs (default: here)."`
-	Env         []string `toml:"env" sep:"none" placeholder:"NAME[=VALUE]" group:"The command" help:"Set a variable for it, or keep one under --clean-env. Repeatable."`
-	CleanEnv    bool     `toml:"clean_env" group:"The command" help:"Pass on only PATH, HOME, the locale and what --env names."`
-	ShareStderr bool     `toml:"share_stderr" group:"The command" help:"Let callers see its stderr."`
-	Files       bool     `toml:"files" group:"The command" help:"Take files in $RELAY_INPUT_DIR, and return those in $RELAY_OUTPUT_DIR."`
+	Name            string   `toml:"-" group:"The command" help:"Name that callers see (default: the command's base name)."`
+	Description     string   `toml:"description" placeholder:"TEXT" group:"The command" help:"What it does, for the card and the page."`
+	Dir             string   `toml:"dir" placeholder:"DIR" group:"The command" help:"Where it runs (default: here)."`
+	Env             []string `toml:"env" sep:"none" placeholder:"NAME[=VALUE]" group:"The command" help:"Set a variable for it, or keep one under --clean-env. Repeatable."`
+	CleanEnv        bool     `toml:"clean_env" group:"The command" help:"Pass on only PATH, HOME, the locale and what --env names."`
+	ShareStderr     bool     `toml:"share_stderr" group:"The command" help:"Let callers see its stderr."`
+	Files           bool     `toml:"files" group:"The command" help:"Take files in $RELAY_INPUT_DIR, and return those in $RELAY_OUTPUT_DIR."`
+	DeclareReadOnly bool     `toml:"declare_read_only" group:"The command" help:"Tell callers that it changes nothing. relay does not check."`
 
 	Agent        string   `toml:"agent" placeholder:"NAME" group:"A coding agent" help:"Publish codex, claude, gemini or opencode, read-only, in place of a command."`
 	AllowWrite   bool     `toml:"allow_write" group:"A coding agent" help:"Let it change files in --dir."`
@@ -72,7 +73,7 @@ func (f *capabilityFlags) capability() (server.Capability, error) {
 		stopGrace = cmp.Or(time.Duration(*f.StopGrace), -1) // zero would mean the default
 	}
 	return server.Capability{
-		Command: command, Name: f.Name, Description: f.Description,
+		Command: command, Name: f.Name, Description: f.Description, DeclareReadOnly: f.DeclareReadOnly,
 		Agent: f.Agent, AllowWrite: f.AllowWrite, Model: f.Model, Instructions: instructions, AgentArgs: f.AgentArg,
 		Sandbox: f.Sandbox, SandboxRead: f.SandboxRead, SandboxWrite: f.SandboxWrite, SandboxConnect: f.SandboxConnect,
 		Approve: f.Approve, ApprovalTimeout: time.Duration(f.ApprovalTimeout), RedactEnv: f.RedactEnv,

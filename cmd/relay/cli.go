@@ -32,20 +32,25 @@ func commands() []listing {
 		{"login", "Saved links", "Check the link on stdin, and save it.", &loginCommand{}},
 		{"logins", "Saved links", "List them.", &loginsCommand{}},
 		{"logout", "Saved links", "Forget one.", &logoutCommand{}},
+		{"mcp", "For agents", "Offer relays as MCP tools, on stdio.", &mcpCommand{}},
+		{"guide", "For agents", "Print instructions to paste into AGENTS.md.", &guideCommand{}},
 		{"status", "Your running relay", "Show its runs, usage and the link to its owner's page.", &statusCommand{}},
 		{"invite", "Your running relay", "Make a key for one caller, and print its link.", &inviteCommand{}},
 		{"keys", "Your running relay", "List those keys.", &keysCommand{}},
 		{"revoke", "Your running relay", "End a key, and its runs.", &revokeCommand{}},
 		{"approve", "Your running relay", "Let a waiting run start.", &decideCommand{decision: "approve"}},
 		{"deny", "Your running relay", "Refuse a waiting run.", &decideCommand{decision: "deny"}},
+		{"discover", "Other", "List the relays that announce themselves on this network.", &discoverCommand{}},
 		{"list", "Other", "List a relay's capabilities.", &listCommand{}},
 		{"doctor", "Other", "Check serve's arguments, or the way to a relay, and say what to fix.", &doctorCommand{}},
+		{"completion", "Other", "Print the line that gives a shell completion.", &completionCommand{}},
 		{"version", "Other", "Print the version.", &versionCommand{}},
 	}
 }
 
 // execute runs a command line and returns the exit code.
 func execute(args []string) int {
+	complete()
 	out := newOutput(args)
 	chosen, err := parse(args)
 	if err == nil {
@@ -61,16 +66,7 @@ func parse(args []string) (command, error) {
 	if i := slices.IndexFunc(listed, func(l listing) bool { return l.name == args[0] }); i >= 0 {
 		listed = listed[i : i+1]
 	}
-	options := []kong.Option{
-		kong.Name("relay"),
-		kong.Description("Let a teammate, or their agent, call a command that works on your computer."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
-		kong.KindMapper(reflect.String, kong.MapperFunc(decodeExactString)),
-	}
-	for _, l := range listed {
-		options = append(options, kong.DynamicCommand(l.name, l.help, l.group+":", l.command))
-	}
-	parser, err := kong.New(&struct{}{}, options...)
+	parser, err := newParser(listed)
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +79,19 @@ func parse(args []string) (command, error) {
 		return nil, usage
 	}
 	return parsed.Selected().Target.Addr().Interface().(command), nil
+}
+
+func newParser(listed []listing) (*kong.Kong, error) {
+	options := []kong.Option{
+		kong.Name("relay"),
+		kong.Description("Let a teammate, or their agent, call a command that works on your computer."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.KindMapper(reflect.String, kong.MapperFunc(decodeExactString)),
+	}
+	for _, l := range listed {
+		options = append(options, kong.DynamicCommand(l.name, l.help, l.group+":", l.command))
+	}
+	return kong.New(&struct{}{}, options...)
 }
 
 // withUsualSpellings accepts the ways in which people ask for help or the version.

@@ -40,11 +40,11 @@ func (c *doctorCommand) checkCalling(found *findings) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*checkPatience)
 	defer cancel()
 	card, err := caller.Describe(ctx, config)
-	if !found.judge("card", err, "%s answers", wire.ChoiceNames(choicesOf(card))) {
+	if !found.judge("card", err, "%s answers", wire.ChoiceNames(card.Offers())) {
 		return nil
 	}
 	if keyErr == nil {
-		keyErr = checkKey(ctx, config, card)
+		_, keyErr = checkKey(ctx, config, card)
 	}
 	if errors.Is(keyErr, wire.Unsupported) {
 		found.warn("key", keyErr.Error(), "try relay ask")
@@ -52,13 +52,6 @@ func (c *doctorCommand) checkCalling(found *findings) error {
 		found.judge("key", keyErr, "the key is accepted")
 	}
 	return nil
-}
-
-func choicesOf(card caller.Card) []wire.Choice {
-	if len(card.Choices) > 0 {
-		return card.Choices
-	}
-	return []wire.Choice{{Name: card.Name, Description: card.Description}}
 }
 
 // checkProxy returns the address that a connection goes to first.

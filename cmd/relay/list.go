@@ -29,13 +29,16 @@ func (c *listCommand) run(out *output) error {
 		if err != nil {
 			return err
 		}
-		listed := capabilitiesOf(card, config.Target)
-		rows := [][]string{{"NAME", "URL", "DESCRIPTION"}}
-		for _, one := range listed {
-			rows = append(rows, []string{one.Name, one.URL, one.Description})
-		}
-		return out.show(map[string]any{"capabilities": listed}, rows)
+		return showListed(out, "capabilities", capabilitiesOf(card, config.Target))
 	})
+}
+
+func showListed(out *output, field string, listed []listedCapability) error {
+	rows := [][]string{{"NAME", "URL", "DESCRIPTION"}}
+	for _, one := range listed {
+		rows = append(rows, []string{one.Name, one.URL, one.Description})
+	}
+	return out.show(map[string]any{field: listed}, rows)
 }
 
 func capabilitiesOf(card caller.Card, target string) (listed []listedCapability) {

@@ -56,14 +56,14 @@ func (c *loginCommand) run(out *output) error {
 	config := caller.Config{Target: link.String()}
 	card, err := caller.Describe(context.Background(), config)
 	if err == nil {
-		err = checkKey(context.Background(), config, card)
+		_, err = checkKey(context.Background(), config, card)
 	}
 	if errors.Is(err, wire.Unsupported) {
 		out.warn("the key was not checked: %v", err)
 	} else if err != nil {
 		return err
 	}
-	login := logins.Login{Name: cmp.Or(c.Name, plainName(card.Name)), URL: link.URL.String(), Key: link.Key, Pin: link.Pin}
+	login := logins.Login{Name: cmp.Or(c.Name, wire.PlainName(card.Name)), URL: link.URL.String(), Key: link.Key, Pin: link.Pin}
 	if c.Name != "" {
 		err = folder.Save(login)
 	} else {
@@ -95,16 +95,13 @@ func readLink(out *output) (wire.Link, error) {
 	case <-impatient:
 	}
 	link, err := wire.ParseLink(strings.Trim(word, `<>"'`))
+	if link.Key == "" && link.Pin != "" { // as serve --lan prints it for a configured key
+		link.Key = setting("", "RELAY_ACCESS_KEY")
+	}
 	if word == "" || err == nil && link.Key == "" {
 		return link, wire.UsageError.Errorf("stdin has no link with a key").WithHint("pipe in, or paste, the whole link that relay invite printed")
 	}
 	return link, err
-}
-
-// plainName makes a name that wire.CheckName takes.
-func plainName(name string) string {
-	words := strings.FieldsFunc(name, func(r rune) bool { return wire.CheckName("", "x"+string(r)) != nil })
-	return cmp.Or(strings.Trim(text.Head(strings.Join(words, "-"), 40), "-"), "relay")
 }
 
 type loginsCommand struct {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"relay/internal/keys"
 	"relay/internal/text"
 	"relay/internal/wire"
 	"relay/server"
@@ -38,16 +40,39 @@ type serveCommand struct {
 	MaxConnections           limit    `placeholder:"4096" group:"Listening" help:"Open connections."`
 	MaxConnectionsPerAddress limit    `placeholder:"512" group:"Listening" help:"Open connections from one address."`
 
-	TLS          bool   `group:"Sharing" help:"Encrypt, with a self-signed certificate that callers pin."`
-	TLSCert      string `placeholder:"FILE" group:"Sharing" help:"Encrypt with this certificate instead."`
-	TLSKey       string `placeholder:"FILE" group:"Sharing" help:"Its private key."`
-	PublicURL    string `placeholder:"URL" group:"Sharing" help:"The address to put in links and cards (default: this computer's)."`
-	NoSharedKey  bool   `xor:"key" group:"Sharing" help:"Let in only callers from relay invite. Needs --state-dir."`
-	AuditLog     string `placeholder:"FILE" group:"Sharing" help:"Append a JSON line for each run and refusal."`
-	AuditContent bool   `group:"Sharing" help:"Put requests and answers in it too."`
+	LAN          bool      `group:"Sharing" help:"Share with the local network: all interfaces, --tls, --announce, and a link to hand over."`
+	NoTLS        bool      `name:"no-tls" group:"Sharing" help:"Use plain HTTP under --lan."`
+	Announce     bool      `group:"Sharing" help:"Let relay discover find it, by mDNS."`
+	MCPWait      timeLimit `placeholder:"50s" group:"Sharing" help:"How long a call at /mcp waits before it returns its run's ID."`
+	TLS          bool      `group:"Sharing" help:"Encrypt, with a self-signed certificate that callers pin."`
+	TLSCert      string    `placeholder:"FILE" group:"Sharing" help:"Encrypt with this certificate instead."`
+	TLSKey       string    `placeholder:"FILE" group:"Sharing" help:"Its private key."`
+	PublicURL    string    `placeholder:"URL" group:"Sharing" help:"The address to put in links and cards (default: this computer's)."`
+	NoSharedKey  bool      `xor:"key" group:"Sharing" help:"Let in only callers from relay invite. Needs --state-dir."`
+	AuditLog     string    `placeholder:"FILE" group:"Sharing" help:"Append a JSON line for each run and refusal."`
+	AuditContent bool      `group:"Sharing" help:"Put requests and answers in it too."`
 
 	capabilityFlags
 }
+
+// AfterApply spells out --lan.
+func (c *serveCommand) AfterApply() error {
+	if c.NoTLS && (c.TLS || c.TLSCert != "") {
+		return errors.New("--no-tls contradicts --tls and --tls-cert: keep one")
+	}
+	if c.LAN {
+		if c.TLS, c.Announce = !c.NoTLS, true; c.Host == defaultHost {
+			c.Host = "0.0.0.0"
+		}
+	}
+	if c.Announce && (c.Host == "localhost" || net.ParseIP(strings.Trim(c.Host, "[]")).IsLoopback()) {
+		return errors.New("--announce is no use on an address that only this computer reaches: use --lan, or add --host 0.0.0.0")
+	}
+	return nil
+}
+
+// keepsLink says that a generated key is to outlast a restart.
+func (c *serveCommand) keepsLink() bool { return c.LAN && c.stateDir() != "" }
 
 func (c *serveCommand) run(out *output) error {
 	key, generated, err := c.accessKey()
@@ -67,6 +92,11 @@ func (c *serveCommand) run(out *output) error {
 		return err
 	}
 	signals := watchSignals()
+	if generated && c.keepsLink() {
+		if err := keys.SaveShared(c.stateDir(), key); err != nil {
+			log.Warn("the link will not outlast a restart", "error", err)
+		}
+	}
 	listener, err := c.listen()
 	if err != nil {
 		return errors.Join(err, relay.Shutdown(context.Background()))
@@ -96,6 +126,7 @@ func (c *serveCommand) serverConfig(key string, log *slog.Logger) server.Config 
 	return server.Config{
 		AccessKey: key, NoSharedKey: c.NoSharedKey, StateDir: c.stateDir(), Log: log, KeyFiles: keyFiles,
 		TLS: c.TLS, TLSCert: c.TLSCert, TLSKey: c.TLSKey, PublicURL: c.PublicURL, AuditLog: c.AuditLog, AuditContent: c.AuditContent,
+		Announce: c.Announce, MCPWait: time.Duration(c.MCPWait),
 		MaxConnections: int(c.MaxConnections), MaxConnectionsPerAddress: int(c.MaxConnectionsPerAddress),
 	}
 }
@@ -134,7 +165,10 @@ func (c *serveCommand) accessKey() (key string, generated bool, err error) {
 			return "", false, fmt.Errorf("cannot read --access-key-file: %w", err)
 		}
 	default:
-		if key = os.Getenv("RELAY_ACCESS_KEY"); key == "" {
+		if key = os.Getenv("RELAY_ACCESS_KEY"); key == "" && c.keepsLink() {
+			key, err = keys.LoadShared(c.stateDir())
+			return cmp.Or(key, rand.Text()), true, err
+		} else if key == "" {
 			return rand.Text(), true, nil
 		}
 	}

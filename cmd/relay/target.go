@@ -3,12 +3,18 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"iter"
+	"net"
 	"net/http"
+	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"relay/caller"
+	"relay/internal/discovery"
 	"relay/internal/logins"
 	"relay/internal/wire"
 )
@@ -41,7 +47,7 @@ func resolveTarget(target string) (logins.Login, error) {
 	case target == "" && len(names) > 1:
 		return logins.Login{}, wire.UsageError.Errorf("there are several logins: %s", strings.Join(names, ", ")).WithHint("pick one with --target NAME")
 	case target == "":
-		return logins.Login{}, wire.UsageError.Errorf("there is no relay to call").WithHint("pass --target URL, set RELAY_TARGET, or save a link with relay login")
+		return logins.Login{}, errNoTarget()
 	}
 	login, err := folder.Load(target)
 	if len(names) == 0 || errors.Is(err, fs.ErrNotExist) {
@@ -50,15 +56,71 @@ func resolveTarget(target string) (logins.Login, error) {
 	return login, err
 }
 
-// checkKey starts no run.
-func checkKey(ctx context.Context, config caller.Config, card caller.Card) error {
+func errNoTarget() error {
+	return wire.UsageError.Errorf("there is no relay to call").WithHint("pass --target URL, set RELAY_TARGET, or save a link with relay login")
+}
+
+// targetsFlag is for commands that can use several relays.
+type targetsFlag struct {
+	Target []string `sep:"none" placeholder:"URL" help:"An address, a link or a login. Repeatable (default: RELAY_TARGET, else every login)."`
+}
+
+func (f *targetsFlag) resolve() (targets []logins.Login, err error) {
+	named := f.Target
+	if target := setting("", "RELAY_TARGET"); len(named) == 0 && target != "" {
+		named = []string{target}
+	}
+	if folder, err := loginFolder(); len(named) == 0 && err == nil {
+		for _, name := range folder.Names() {
+			if login, err := folder.Load(name); err == nil {
+				targets = append(targets, login)
+			} else {
+				fmt.Fprintln(os.Stderr, "relay: warning:", err)
+			}
+		}
+	}
+	for _, name := range named {
+		target, err := resolveTarget(strings.TrimSpace(name))
+		if err != nil {
+			return nil, err
+		}
+		// Among several, there is no telling whose key it is.
+		if len(named) == 1 && target.Key == "" {
+			target.Key = setting("", "RELAY_ACCESS_KEY")
+		}
+		targets = append(targets, target)
+	}
+	return targets, nil
+}
+
+// configOf lets a login with a pin follow its relay to a new address.
+func configOf(target logins.Login) caller.Config {
+	config := caller.Config{Target: target.URL, AccessKey: target.Key, Pin: target.Pin}
+	address, err := url.Parse(target.URL)
+	if err != nil || target.Name == "" || target.Pin == "" || !net.ParseIP(address.Hostname()).IsGlobalUnicast() {
+		return config
+	}
+	config.Locate = func(ctx context.Context) iter.Seq[string] { return discovery.Locate(ctx, target.Pin) }
+	config.OnMove = func(to string) {
+		folder, _ := loginFolder()
+		if saved, err := folder.Load(target.Name); err == nil && saved.Pin == target.Pin {
+			saved.URL = strings.Replace(target.URL, address.Host, to, 1)
+			_ = folder.Save(saved) // at worst it is looked for again
+		}
+	}
+	return config
+}
+
+// checkKey returns what a relay lets a key do, and starts no run.
+func checkKey(ctx context.Context, config caller.Config, card caller.Card) (grant wire.Grant, err error) {
 	client, err := caller.New(config)
 	if err != nil {
-		return err
+		return grant, err
 	}
 	defer client.Close()
 	if !card.Has(wire.FeatureIdentity) {
-		return wire.Unsupported.Errorf("this server is open-agent-relay 0.1, which checks a key only by running its command").WithHint("try relay ask")
+		return grant, wire.Unsupported.Errorf("this server is open-agent-relay 0.1, which checks a key only by running its command").WithHint("try relay ask")
 	}
-	return client.Call(ctx, http.MethodGet, wire.WhoAmIPath, nil, new(wire.Grant))
+	err = client.Call(ctx, http.MethodGet, wire.WhoAmIPath, nil, &grant)
+	return grant, err
 }

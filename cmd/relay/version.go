@@ -1,7 +1,6 @@
 package main
 
-// version is replaced at release, with -ldflags "-X main.version=...".
-var version = "0.2.0"
+import "relay/internal/version"
 
 type versionCommand struct {
 	JSON bool `help:"Print one JSON object."`
@@ -9,7 +8,7 @@ type versionCommand struct {
 
 func (c *versionCommand) run(out *output) error {
 	if c.JSON {
-		return out.object(map[string]string{"version": version})
+		return out.object(map[string]string{"version": version.Number})
 	}
-	return out.write([]byte(version + "\n"))
+	return out.write([]byte(version.Number + "\n"))
 }

@@ -104,6 +104,9 @@ func (e *Engine) admit(request Request, accepted record) (r *Run, err error) {
 	if r.turn, err = e.claimTurn(request); err != nil {
 		return nil, err
 	}
+	if r.turn != nil {
+		r.record.Conversation = r.turn.claim.ID()
+	}
 	if err := e.accept(r); err != nil {
 		r.turn.release()
 		return nil, err

@@ -19,8 +19,9 @@ type record struct {
 	Address string `json:"address,omitzero"`
 	Pending bool   `json:"pending,omitzero"`
 	// Key is the hash of the owner's idempotency key, and Fingerprint that of the request.
-	Key         string `json:"key,omitzero"`
-	Fingerprint string `json:"fingerprint,omitzero"`
+	Key          string `json:"key,omitzero"`
+	Fingerprint  string `json:"fingerprint,omitzero"`
+	Conversation string `json:"conversation,omitzero"`
 	// Continues is the conversation that the run is a later turn of.
 	Continues string `json:"continues,omitzero"`
 

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"iter"
 	"os"
 	"slices"
 	"sync"
@@ -43,6 +44,9 @@ func (e *Engine) newRun(record record) *Run {
 
 // ID never changes.
 func (r *Run) ID() string { return r.record.ID }
+
+// ConversationID is empty outside a conversation.
+func (r *Run) ConversationID() string { return r.record.Conversation }
 
 // Done is closed once the run has its outcome and its processes are gone.
 func (r *Run) Done() <-chan struct{} { return r.done }
@@ -98,6 +102,26 @@ func (r *Run) Events(id int) ([]wire.Event, <-chan struct{}) {
 		return []wire.Event{{Type: wire.DoneEvent, ID: id + 1, Run: r.view()}}, nil
 	}
 	return nil, nil
+}
+
+// Watch yields every event from the first to the last, or until ctx ends.
+func (r *Run) Watch(ctx context.Context) iter.Seq[wire.Event] {
+	return func(yield func(wire.Event) bool) {
+		for last := 0; ctx.Err() == nil; {
+			events, changed := r.Events(last)
+			for _, event := range events {
+				if last = event.ID; !yield(event) || event.Type == wire.DoneEvent {
+					return
+				}
+			}
+			if events == nil {
+				select {
+				case <-changed:
+				case <-ctx.Done():
+				}
+			}
+		}
+	}
 }
 
 // OpenFile opens an output file.

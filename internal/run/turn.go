@@ -22,9 +22,6 @@ func (e *Engine) claimTurn(request Request) (*turn, error) {
 	switch {
 	case !request.NewConversation && earlier == "":
 		return nil, nil
-	case owner == "":
-		return nil, wire.ConversationForbidden.Errorf("a conversation needs a caller ID of 1 to %d characters", wire.MaxCallerID).
-			WithHint("use the same random one for every turn: --caller-id, or the %s header", wire.CallerIDHeader)
 	case earlier == "":
 		claim := e.conversations.Start(owner)
 		return &turn{claim: claim, source: claim}, nil

@@ -55,3 +55,8 @@ func FilesTooLarge(limit int64) *Error {
 func TooManyFiles(limit int) *Error {
 	return RequestTooLarge.Errorf("there are more files than the limit of %d", limit).WithHint("send one archive instead")
 }
+
+// TakesNoFiles is the refusal of a file by a relay without --files.
+func TakesNoFiles() *Error {
+	return InvalidRequest.Errorf("this relay takes no files").WithHint("put the text in the request, or ask the publisher to pass --files")
+}

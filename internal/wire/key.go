@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"strings"
@@ -40,4 +41,11 @@ func CheckName(what, name string) error {
 		return InvalidRequest.Errorf("%.80q cannot be the name of a %s", name, what).WithHint("use up to 64 letters, digits, - and _, and do not start with -")
 	}
 	return nil
+}
+
+// PlainName makes a name that CheckName takes.
+func PlainName(name string) string {
+	words := strings.FieldsFunc(name, func(r rune) bool { return CheckName("", "x"+string(r)) != nil })
+	plain := strings.Join(words, "-")
+	return cmp.Or(strings.Trim(plain[:min(len(plain), 40)], "-"), "relay")
 }

@@ -17,11 +17,14 @@ type Link struct {
 
 // String includes the key.
 func (l Link) String() string {
-	fragment := url.Values{"key": {l.Key}}
+	fragment := url.Values{}
+	if l.Key != "" {
+		fragment.Set("key", l.Key)
+	}
 	if l.Pin != "" {
 		fragment.Set("pin", l.Pin)
 	}
-	return l.URL.String() + "/#" + fragment.Encode()
+	return strings.TrimSuffix(l.URL.String()+"/#"+fragment.Encode(), "#")
 }
 
 // ParseLink reads a link or a bare address. Its errors never repeat either, as it may hold a secret.

@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // OwnerPrefix comes before the routes of the owner's listener.
 const OwnerPrefix = "/owner/v1"
@@ -13,6 +16,11 @@ type Grant struct {
 	// RateLimit is runs a minute, and MaxConcurrency unfinished runs, over all capabilities.
 	RateLimit      int `json:"rate_limit,omitzero"`
 	MaxConcurrency int `json:"max_concurrency,omitzero"`
+}
+
+// Allows reports whether the key is for a capability.
+func (g Grant) Allows(capability string) bool {
+	return len(g.Capabilities) == 0 || slices.Contains(g.Capabilities, capability)
 }
 
 // Key describes a named key.

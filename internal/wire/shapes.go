@@ -91,6 +91,14 @@ const (
 // Has reports whether the card lists a feature.
 func (c Card) Has(feature string) bool { return slices.Contains(c.Features, feature) }
 
+// Offers lists the card's choices, or else its own capability.
+func (c Card) Offers() []Choice {
+	if len(c.Choices) > 0 {
+		return c.Choices
+	}
+	return []Choice{{Name: c.Name, Description: c.Description}}
+}
+
 // Limits are the bounds of one run.
 type Limits struct {
 	ExecutionTimeoutSeconds float64 `json:"execution_timeout_seconds"`

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // responsesAPI is OpenAI's Responses API, which Codex speaks.
@@ -33,6 +34,10 @@ func (responsesAPI) stream(w io.Writer, n int, reply Reply) {
 	}
 	if reply.tool != "" {
 		item = object{"type": "function_call", "call_id": fmt.Sprint("call_", n), "name": reply.tool, "arguments": encode(reply.input)}
+		// Codex groups an MCP server's tools.
+		if end := strings.LastIndex(reply.tool, "__"); end > 0 {
+			item["namespace"], item["name"] = reply.tool[:end], reply.tool[end+2:]
+		}
 	}
 	id := fmt.Sprint("resp_", n)
 	usage := object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"relay/caller"
+	"relay/internal/logins"
+	"relay/internal/mcptools"
+	"relay/internal/text"
+	"relay/internal/wire"
+)
+
+const (
+	// cardPatience is how long an unreachable relay can hold up the others.
+	cardPatience = 4 * time.Second
+	cardRetry    = 5 * time.Second
+)
+
+type mcpCommand struct {
+	targetsFlag
+	Wait timeLimit `placeholder:"50s" help:"How long a call waits before it returns its run's ID."`
+}
+
+func (c *mcpCommand) run(out *output) error {
+	targets, err := c.resolve()
+	if err != nil {
+		return err
+	} else if len(targets) == 0 {
+		return errNoTarget()
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	server := mcptools.New(ctx, mcptools.Config{Patience: time.Duration(c.Wait)})
+
+	found, failures := make([][]mcptools.Capability, len(targets)), make([]error, len(targets))
+	var asking sync.WaitGroup
+	for i, target := range targets {
+		asking.Go(func() { found[i], failures[i] = toolsAt(ctx, target) })
+	}
+	asking.Wait()
+	uses := map[string]int{}
+	for _, tool := range slices.Concat(found...) {
+		uses[tool.Name]++
+	}
+	for i, target := range targets {
+		for _, tool := range found[i] {
+			if uses[tool.Name] > 1 && target.Name != "" && target.Name != tool.Name {
+				tool.Name = text.Head(target.Name, 20) + "_" + tool.Name
+			}
+			server.Add(tool)
+		}
+		if failures[i] != nil {
+			out.note("relay: %s has no tools until it answers: %v", cmp.Or(target.Name, target.URL), failures[i])
+			go addOnceReachable(ctx, server, target, failures[i])
+		}
+	}
+	if err := server.Run(ctx, &mcp.StdioTransport{}); ctx.Err() == nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// addOnceReachable gives up on a refused key, or it would lock this address out.
+func addOnceReachable(ctx context.Context, server *mcptools.Server, target logins.Login, err error) {
+	for pause := cardRetry; err != nil && !errors.Is(err, wire.Unauthorized); pause = min(2*pause, time.Minute) {
+		time.Sleep(pause)
+		var tools []mcptools.Capability
+		tools, err = toolsAt(ctx, target)
+		for _, tool := range tools {
+			server.Add(tool)
+		}
+	}
+}
+
+// toolsAt returns the capabilities of a relay that the target's key is for.
+func toolsAt(ctx context.Context, target logins.Login) (tools []mcptools.Capability, err error) {
+	ctx, release := context.WithTimeout(ctx, cardPatience)
+	defer release()
+	config := configOf(target)
+	if config.CallerID = setting("", "RELAY_CALLER_ID"); config.CallerID == "" {
+		saved, _ := savedCallerID()
+		config.CallerID = cmp.Or(saved, rand.Text())
+	}
+	root, err := caller.Describe(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	grant, err := checkKey(ctx, config, root)
+	if err != nil && !errors.Is(err, wire.Unsupported) {
+		return nil, err
+	}
+	for _, choice := range root.Offers() {
+		if !grant.Allows(choice.Name) {
+			continue
+		}
+		if len(root.Choices) > 0 {
+			config.Capability = choice.Name
+		}
+		client, err := caller.New(config)
+		if err != nil {
+			return nil, err
+		}
+		card, err := client.Card(ctx)
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, mcptools.Capability{Name: wire.PlainName(card.Name), Card: card, Runs: remoteRuns{client, card}})
+	}
+	return tools, nil
+}
+
+// remoteRuns implements mcptools.Runs.
+type remoteRuns struct {
+	*caller.Client
+	card caller.Card
+}
+
+func (r remoteRuns) Start(ctx context.Context, asked wire.Request) (wire.Run, error) {
+	request := caller.Request{Input: asked.Input, NewConversation: asked.NewConversation, ConversationID: asked.ConversationID, Fork: asked.ForkID}
+	if r.card.Has(wire.FeatureRuns) {
+		return r.Client.Start(ctx, request)
+	}
+	reply, err := r.Ask(ctx, request)
+	if err != nil {
+		return wire.Run{}, err
+	}
+	return wire.Run{Status: wire.Succeeded, Reply: reply}, nil
+}
+
+func (r remoteRuns) Wait(ctx context.Context, id string, until time.Time, onEvent func(wire.Event)) (wire.Run, error) {
+	how := caller.Waiting{Until: until}
+	if onEvent != nil {
+		how.OnEvent = func(event wire.Event) error {
+			onEvent(event)
+			return nil
+		}
+	}
+	return r.Client.Wait(ctx, wire.Run{RunID: id}, how)
+}
