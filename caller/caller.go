@@ -92,6 +92,8 @@ func newKeyless(config Config) (*Client, error) {
 	transport := newTransport(link.Pin)
 	if link.Pin != "" && config.Locate != nil {
 		transport.DialTLSContext = (&follower{config: config, transport: transport}).dial
+		// A connection to an address that was left gives no sign of it.
+		transport.IdleConnTimeout = time.Second
 	}
 	return &Client{config: config, base: base, transport: transport}, nil
 }

@@ -56,11 +56,16 @@ func (s *Server) choices() (choices []wire.Choice) {
 	return choices
 }
 
-func (s *Server) cardOf(e *endpoint) wire.Card {
+func (s *Server) cardOf(e *endpoint) (card wire.Card) {
 	if e == nil {
-		return s.rootCard()
+		card = s.rootCard()
+	} else {
+		card = e.card(s.store != nil)
 	}
-	return e.card(s.store != nil)
+	if s.rooms != nil {
+		card.Features = append(card.Features, wire.FeatureRooms)
+	}
+	return card
 }
 
 func (s *Server) showCard(w http.ResponseWriter, r *http.Request, v visit) error {

@@ -20,6 +20,8 @@ type Config struct {
 	// StateDir, if set, is where runs, conversations and keys outlast a restart.
 	// The relay then also serves its owner, on a loopback port of its own.
 	StateDir string
+	// Rooms hosts rooms for live agents. It needs StateDir.
+	Rooms bool
 	// Log gets a line for each run (slog.Default()).
 	Log *slog.Logger
 
@@ -66,6 +68,8 @@ func (c Config) check() error {
 		return errors.New("with --tls, links have a pin, which http:// cannot check: start --public-url with https://")
 	case c.AuditContent && c.AuditLog == "":
 		return errors.New("--audit-content has no log to go in: pass --audit-log FILE")
+	case c.Rooms && c.StateDir == "":
+		return errors.New("with --rooms, the rooms need somewhere to be kept: pass --state-dir DIR")
 	case c.NoSharedKey && c.StateDir == "":
 		return errors.New("with --no-shared-key nobody could call: pass --state-dir DIR, and use relay invite")
 	case c.NoSharedKey:

@@ -11,6 +11,7 @@ import (
 
 	"relay/caller"
 	"relay/internal/keys"
+	"relay/internal/room"
 	"relay/internal/testkit"
 	"relay/internal/wire"
 	"relay/server"
@@ -18,10 +19,11 @@ import (
 
 // Who gets past a route's guard. Everyone else must get 401, or 403 if their key is for something else.
 const (
-	everyone = "none wrong shared named outside expired revoked owner"
-	anyKey   = "shared named outside"
+	everyone = "none wrong shared named outside expired revoked role owner"
+	anyKey   = "shared named outside role"
 	inScope  = "shared named"
 	theOwner = "owner"
+	inRoom   = "role"
 )
 
 // letIn is written apart from the server's own tables. A route that is missing here fails the test.
@@ -37,6 +39,9 @@ var letIn = map[string]string{
 	"POST /mcp":                         inScope,
 	"GET /mcp":                          inScope,
 	"DELETE /mcp":                       inScope,
+	"GET /room":                         everyone,
+	"POST /v1/room/{action}":            inRoom,
+	"POST /owner/v1/rooms/{action}":     theOwner,
 	"GET /v1/whoami":                    anyKey,
 	"POST /v1/invoke":                   inScope,
 	"POST /v1/runs":                     inScope,
@@ -59,7 +64,7 @@ var letIn = map[string]string{
 func TestEveryRouteAgainstEveryCredential(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	config := server.Config{AccessKey: testkit.Key, StateDir: dir, PublicURL: "http://relay.test", Log: slog.New(slog.DiscardHandler)}
+	config := server.Config{AccessKey: testkit.Key, StateDir: dir, Rooms: true, PublicURL: "http://relay.test", Log: slog.New(slog.DiscardHandler)}
 	s, err := server.NewGroup(config, server.Capability{Name: "a", Command: []string{"cat"}}, server.Capability{Name: "b", Command: []string{"cat"}})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Shutdown(t.Context())) })
@@ -73,7 +78,10 @@ func TestEveryRouteAgainstEveryCredential(t *testing.T) {
 		must(t, manager.Call(t.Context(), "POST", "/owner/v1/keys", grant, &key))
 		return testkit.LinkKey(key.Link)
 	}
+	var opened room.Invitation
+	must(t, manager.Call(t.Context(), "POST", "/owner/v1/rooms/create", room.Request{Room: "r", Text: "task", Setup: &room.Setup{Roles: []string{"DEV"}}}, &opened))
 	credentials := map[string]string{
+		"role": testkit.LinkKey(opened.Links["DEV"]),
 		"none": "", "wrong": wire.NewKey(), "shared": testkit.Key, "owner": owner.Key,
 		"named":   invite(wire.Grant{Name: "named", Capabilities: []string{"a"}}),
 		"outside": invite(wire.Grant{Name: "outside", Capabilities: []string{"b"}}),
@@ -101,9 +109,12 @@ func TestEveryRouteAgainstEveryCredential(t *testing.T) {
 		}
 		for kind, key := range credentials {
 			want := 0
-			if unnamed := allowed == inScope && general == pattern; kind == "outside" && allowed == inScope && !unnamed {
+			switch {
+			case strings.Contains(allowed, kind):
+			case kind == "outside" && allowed == inScope && general == pattern: // no capability is named yet
+			case allowed != theOwner && strings.Contains(anyKey, kind):
 				want = http.StatusForbidden
-			} else if !strings.Contains(allowed, kind) && (kind != "outside" || !unnamed) {
+			default:
 				want = http.StatusUnauthorized
 			}
 			if got := status(handler, pattern, key); got != want && (want != 0 || got == http.StatusUnauthorized || got == http.StatusForbidden || got >= 429) {

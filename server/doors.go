@@ -22,7 +22,7 @@ const (
 
 func (s *Server) serveA2A(w http.ResponseWriter, r *http.Request, v visit) error {
 	door := &a2adoor.Door{
-		Engine: v.engine, Caller: v.caller, MaxInputBytes: v.MaxRequestBytes, URL: s.dialledURL(r),
+		Engine: v.engine, Caller: v.caller, URL: s.dialledURL(r),
 		OnRefusal: func(err error) { s.noteRefusal(v, r.Pattern, err) },
 	}
 	limit := v.MaxRequestBytes + envelopeBytes
@@ -36,8 +36,8 @@ func (s *Server) serveA2A(w http.ResponseWriter, r *http.Request, v visit) error
 		}
 		door.Files, limit = v.area, limit+base64.StdEncoding.EncodedLen(min(v.MaxFileBytes, maxInlineFileBytes))
 	}
-	return s.throughDoor(w, r, limit, func(w http.ResponseWriter, r *http.Request, _ []byte) error {
-		door.ServeHTTP(w, r)
+	return s.throughDoor(w, r, limit, func(w http.ResponseWriter, r *http.Request, body []byte) error {
+		door.Serve(w, r, body)
 		return nil
 	})
 }
@@ -68,17 +68,17 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request, v visit) error
 	if origin := r.Header.Get("Origin"); origin != "" && !strings.HasPrefix(s.dialledURL(r)+"/", origin+"/") {
 		return wire.Denied.Errorf("a web page from another origin may not call this relay").WithHint("call it from a program, which sends no Origin header")
 	}
+	if err := inScope(v.caller, v.endpoint); err != nil {
+		return err
+	}
 	offered := s.endpoints
 	if v.endpoint != nil {
-		if err := inScope(v.caller, v.Name); err != nil {
-			return err
-		}
 		offered = []*endpoint{v.endpoint}
 	}
 	var capabilities []mcptools.Capability
 	limit := 0
 	for _, e := range offered {
-		if inScope(v.caller, e.Name) == nil {
+		if inScope(v.caller, e) == nil {
 			limit = max(limit, e.MaxRequestBytes)
 			capabilities = append(capabilities, mcptools.Capability{Card: s.cardOf(e), Runs: mcptools.Local{Engine: e.engine, Caller: v.caller}})
 		}

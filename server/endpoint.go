@@ -85,7 +85,7 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 	}
 	e.engine, err = run.New(run.Config{
 		Name: c.Name, Executor: executor,
-		Timeout: c.ExecutionTimeout, MaxOutputBytes: c.MaxOutputBytes, ShareStderr: c.ShareStderr,
+		Timeout: c.ExecutionTimeout, MaxInputBytes: c.MaxRequestBytes, MaxOutputBytes: c.MaxOutputBytes, ShareStderr: c.ShareStderr,
 		MaxConcurrency: c.MaxConcurrency, MaxQueue: c.MaxQueue, QueueTimeout: c.QueueTimeout, RateLimit: c.RateLimit,
 		RunTTL: c.RunTTL, MaxKeptRuns: c.MaxKeptRuns, MaxKeptBytes: int64(c.MaxKeptBytes),
 		Conversations: conversation.Config{MaxConversations: c.MaxConversations, MaxHistoryBytes: c.MaxHistoryBytes, TTL: c.ConversationTTL},

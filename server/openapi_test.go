@@ -46,7 +46,7 @@ func TestTheOpenAPIDocumentFitsTheRoutesAndReplies(t *testing.T) {
 	try := func(route, body string, status int) (object testkit.Object) {
 		t.Helper()
 		delete(untried, route)
-		line := strings.NewReplacer("{id}", id, "{name}", "made").Replace(route)
+		line := strings.NewReplacer("{id}", id, "{name}", "made", "{action}", "who").Replace(route)
 		got := r.send(t, r.head(line, length(len(body)), "Content-Type: application/json", "Accept: */*")+body)
 		described := operations[route].Responses.Status(status)
 		if status >= 400 {
@@ -70,8 +70,9 @@ func TestTheOpenAPIDocumentFitsTheRoutesAndReplies(t *testing.T) {
 	id = try("POST /v1/invoke", first("hi"), 200).Text("run_id")
 	try("POST /a2a", `{"jsonrpc":"2.0","id":1,"method":"ListTasks","params":{}}`, 200)
 	try("POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, 200)
+	try("POST /v1/room/{action}", "", 404)
 	try("POST /v1/runs", ask("hi"), 202)
-	for route := range maps.Clone(operations) {
+	for route := range operations {
 		if untried[route] != nil || strings.HasPrefix(route, "GET") {
 			try(route, "", 200)
 		}

@@ -24,6 +24,8 @@ func (s *Server) ownerRoutes() []route {
 	const at = " " + wire.OwnerPrefix
 	return []route{
 		{"GET /{$}", anyone, staticPage("owner.html")},
+		{"GET /room", anyone, staticPage("room.html")},
+		{"POST" + at + wire.RoomsPath + "{action}", keyHolders, answer(s.manageRooms)},
 		{"GET /page/{file}", anyone, serveAsset},
 		{"GET" + at + "/status", keyHolders, answer(s.status)},
 		{"GET" + at + "/keys", keyHolders, answer(s.listKeys)},
@@ -71,7 +73,7 @@ func answer[T any](produce func(*http.Request) (T, error)) handler {
 func (s *Server) status(*http.Request) (wire.Status, error) {
 	status := wire.Status{
 		Name: s.Name(), Pin: s.Pin(), StartedAt: s.started.UTC().Truncate(time.Second), SharedKey: !s.config.NoSharedKey,
-		Capabilities: s.choices(), Usage: s.tally.All(),
+		Capabilities: s.choices(), Usage: s.tally.All(), Rooms: s.rooms != nil,
 	}
 	if address, err := s.currentURL(); err == nil {
 		status.URL = address.String()
@@ -111,6 +113,7 @@ func (s *Server) invite(r *http.Request) (key wire.Key, err error) {
 	if grant.RateLimit < 0 || grant.MaxConcurrency < 0 {
 		return key, wire.InvalidRequest.Errorf("a limit is negative").WithHint("leave it out for no limit")
 	}
+	grant.Room, grant.Role = "", ""
 	return s.issue(grant)
 }
 

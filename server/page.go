@@ -19,7 +19,7 @@ var pageHTML string
 //go:embed page/choices.html
 var choicesHTML string
 
-//go:embed page/*.css page/*.js page/owner.html page/marked.LICENSE
+//go:embed page/*.css page/*.js page/owner.html page/room.html page/marked.LICENSE
 var pageAssets embed.FS
 
 // pagePolicy lets the page load its own files and call its own relay, and
@@ -37,6 +37,9 @@ func (s *Server) showPage(w http.ResponseWriter, _ *http.Request, v visit) error
 	var list strings.Builder
 	for _, e := range s.endpoints {
 		fmt.Fprintf(&list, `<li><a href="c/%s/">%[1]s</a><p dir="auto">%s</p></li>`, html.EscapeString(e.Name), html.EscapeString(e.Description))
+	}
+	if s.rooms != nil {
+		list.WriteString("<li>Rooms<p>Members use <code>relay room</code> with their link; <code>relay guide</code> says how.</p></li>")
 	}
 	_, _ = io.WriteString(w, strings.Replace(choicesHTML, "{{choices}}", list.String(), 1))
 	return nil

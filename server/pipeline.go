@@ -46,17 +46,27 @@ func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err 
 		return v, err
 	}
 	var refusal error
-	if v.caller, refusal = gate.identify(r); refusal != nil || err != nil || needs != callers {
+	switch v.caller, refusal = gate.identify(r); {
+	case refusal != nil || err != nil || needs == keyHolders:
 		return v, cmp.Or(refusal, err)
-	}
-	if v.endpoint == nil {
+	case needs == members && !inRoom(v.caller):
+		return v, wire.OutOfScope.Errorf("your key is not that of a role in a room").WithHint("use a link that relay room create printed")
+	case needs == members:
+		return v, nil
+	case v.endpoint == nil && !inRoom(v.caller):
 		return v, wire.ChooseOne(s.choices())
 	}
-	return v, inScope(v.caller, v.Name)
+	return v, inScope(v.caller, v.endpoint)
 }
 
-func inScope(caller run.Caller, capability string) error {
-	if named := caller.Named; named != nil && !named.Allows(capability) {
+func inRoom(caller run.Caller) bool { return caller.Named != nil && caller.Named.Room != "" }
+
+// inScope takes nil for whichever capabilities the key is for.
+func inScope(caller run.Caller, e *endpoint) error {
+	switch named := caller.Named; {
+	case inRoom(caller):
+		return wire.OutOfScope.Errorf("your key is only for the role %s in the room %s", named.Role, named.Room).WithHint("use relay room; relay guide says how")
+	case named != nil && e != nil && !named.Allows(e.Name):
 		return wire.OutOfScope.Errorf("your key is only for %s", strings.Join(named.Capabilities, ", "))
 	}
 	return nil

@@ -19,6 +19,8 @@ const (
 	keyHolders
 	// callers also need a capability that the key is for.
 	callers
+	// members need the key of a role in a room.
+	members
 )
 
 // visit is who is calling what.
@@ -64,6 +66,9 @@ func (s *Server) capabilityRoutes() []route {
 func (s *Server) routes() []route {
 	const prefix = wire.CapabilityPrefix + "{capability}"
 	routes := []route{{"GET " + prefix, anyone, addSlash}}
+	if s.rooms != nil {
+		routes = append(routes, route{"POST " + wire.RoomPath + "{action}", members, s.actInRoom})
+	}
 	for _, r := range s.capabilityRoutes() {
 		routes = append(routes, r, route{strings.Replace(r.pattern, " ", " "+prefix, 1), r.access, r.handle})
 	}

@@ -19,6 +19,7 @@ import (
 	"relay/internal/discovery"
 	"relay/internal/keys"
 	"relay/internal/mcptools"
+	"relay/internal/room"
 	"relay/internal/store"
 	"relay/internal/wire"
 )
@@ -55,6 +56,10 @@ type Server struct {
 	keys  *keys.Ring
 	tally *audit.Tally
 	owner *http.Server
+
+	// These are nil without rooms.
+	rooms     *room.Host
+	roomCalls chan struct{}
 }
 
 // New checks the configuration and the command. The server must be shut down.
@@ -63,9 +68,9 @@ func New(config Config, capability Capability) (*Server, error) {
 }
 
 // NewGroup is New for several capabilities, each of which is a complete relay
-// at /c/NAME. Their names may have letters, digits, - and _.
+// at /c/NAME. Their names may have letters, digits, - and _. A host of rooms may have none.
 func NewGroup(config Config, capabilities ...Capability) (*Server, error) {
-	if len(capabilities) == 0 {
+	if len(capabilities) == 0 && !config.Rooms {
 		return nil, errors.New("there is no capability to publish")
 	}
 	return open(config, func(s *Server) error {
@@ -128,6 +133,12 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 	}
 	if err := addCapabilities(s); err != nil {
 		return err
+	}
+	if c.Rooms {
+		s.roomCalls = make(chan struct{}, maxStreams)
+		if err := s.openRooms(); err != nil {
+			return err
+		}
 	}
 	if c.NoSharedKey {
 		c.AccessKey = ""
@@ -203,6 +214,9 @@ func (s *Server) stopEngines(ctx context.Context) {
 		stopping.Go(func() { e.engine.Shutdown(ctx) })
 	}
 	stopping.Wait()
+	if s.rooms != nil {
+		s.rooms.Close()
+	}
 }
 
 func (s *Server) close() {

@@ -26,6 +26,9 @@ type banner struct {
 }
 
 func (b banner) String() string {
+	if len(b.capabilities) == 0 {
+		return strings.Join([]string{b.opening(), b.roomCommand(), b.notes()}, "\n")
+	}
 	if address, err := url.Parse(b.best); err == nil && b.serve.LAN && !b.serve.NoSharedKey {
 		return strings.Join([]string{b.opening(), b.link(address) + b.ownerCommands(), b.notes()}, "\n")
 	}
@@ -47,6 +50,9 @@ func (b banner) opening() string {
 
 func (b banner) link(address *url.URL) string {
 	lines := "Hand over this link, privately:\n  " + wire.Link{URL: address, Key: b.generatedKey, Pin: b.pin}.String() + "\n"
+	if net.ParseIP(address.Hostname()).IsLoopback() {
+		lines += "Warning: this computer is on no network, so the link works only here. Connect, then restart.\n"
+	}
 	if b.generatedKey == "" {
 		lines += "It lacks your configured key, which callers put in RELAY_ACCESS_KEY.\n"
 	}
@@ -91,7 +97,14 @@ func (b banner) ownerCommands() (lines string) {
 	if dir := text.ShellWord(b.serve.stateDir()); b.serve.stateDir() != "" {
 		lines += "Give a caller a key of their own, or see what is running:\n  relay invite NAME --state-dir " + dir + "\n  relay status --state-dir " + dir + "\n"
 	}
-	return lines
+	return lines + b.roomCommand()
+}
+
+func (b banner) roomCommand() string {
+	if !b.serve.Rooms {
+		return ""
+	}
+	return "Open a room, and get a link for each role:\n  relay room create NAME --roles DEV,OPS --task TEXT --state-dir " + text.ShellWord(b.serve.stateDir()) + "\n"
 }
 
 func (b banner) encrypted() bool { return b.pin != "" || b.serve.TLSCert != "" }

@@ -22,7 +22,7 @@ type capabilityFlags struct {
 	Files           bool     `toml:"files" group:"The command" help:"Take files in $RELAY_INPUT_DIR, and return those in $RELAY_OUTPUT_DIR."`
 	DeclareReadOnly bool     `toml:"declare_read_only" group:"The command" help:"Tell callers that it changes nothing. relay does not check."`
 
-	Agent        string   `toml:"agent" placeholder:"NAME" group:"A coding agent" help:"Publish codex, claude, gemini or opencode, read-only, in place of a command."`
+	Agent        string   `toml:"agent" predictor:"agent" placeholder:"NAME" group:"A coding agent" help:"Publish codex, claude, gemini or opencode, read-only, in place of a command."`
 	AllowWrite   bool     `toml:"allow_write" group:"A coding agent" help:"Let it change files in --dir."`
 	Model        string   `toml:"model" placeholder:"NAME" group:"A coding agent" help:"Its model (default: its own)."`
 	Instructions string   `toml:"instructions" placeholder:"FILE" group:"A coding agent" help:"Your standing instructions to it."`

@@ -19,7 +19,8 @@ type command interface {
 
 type listing struct {
 	name, group, help string
-	command           command
+	// command is a command, or a struct of them.
+	command any
 }
 
 func commands() []listing {
@@ -34,6 +35,7 @@ func commands() []listing {
 		{"logout", "Saved links", "Forget one.", &logoutCommand{}},
 		{"mcp", "For agents", "Offer relays as MCP tools, on stdio.", &mcpCommand{}},
 		{"guide", "For agents", "Print instructions to paste into AGENTS.md.", &guideCommand{}},
+		{"room", "For agents", "Work with other live agents on one task, or manage their rooms.", &roomCommands{}},
 		{"status", "Your running relay", "Show its runs, usage and the link to its owner's page.", &statusCommand{}},
 		{"invite", "Your running relay", "Make a key for one caller, and print its link.", &inviteCommand{}},
 		{"keys", "Your running relay", "List those keys.", &keysCommand{}},
@@ -85,7 +87,7 @@ func newParser(listed []listing) (*kong.Kong, error) {
 	options := []kong.Option{
 		kong.Name("relay"),
 		kong.Description("Let a teammate, or their agent, call a command that works on your computer."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: len(listed) > 1}),
 		kong.KindMapper(reflect.String, kong.MapperFunc(decodeExactString)),
 	}
 	for _, l := range listed {

@@ -3,6 +3,10 @@ package main
 import (
 	"os"
 
+	suggest "github.com/posener/complete"
+
+	"relay/internal/agent"
+
 	"github.com/willabides/kongplete"
 )
 
@@ -27,6 +31,6 @@ func complete() {
 		return
 	}
 	if parser, err := newParser(commands()); err == nil {
-		kongplete.Complete(parser)
+		kongplete.Complete(parser, kongplete.WithPredictor("agent", suggest.PredictSet(agent.Names()...)))
 	}
 }

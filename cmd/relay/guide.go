@@ -3,10 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"sync"
 
 	"relay/caller"
 	"relay/internal/guide"
+	"relay/internal/wire"
 )
 
 type guideCommand struct {
@@ -20,19 +23,35 @@ func (c *guideCommand) run(out *output) error {
 	}
 	ctx, release := context.WithTimeout(context.Background(), cardPatience)
 	defer release()
-	relays, failures := make([]guide.Relay, len(targets)), make([]error, len(targets))
+	cards, grants, failures := make([]caller.Card, len(targets)), make([]wire.Grant, len(targets)), make([]error, len(targets))
 	var asking sync.WaitGroup
 	for i, target := range targets {
-		if relays[i].Flags = guide.Flags(target.Name, ""); target.Name == "" {
-			relays[i] = guide.Relay{Flags: guide.Flags(target.URL, target.Pin), NeedsKey: true}
-		}
-		asking.Go(func() { relays[i].Card, failures[i] = caller.Describe(ctx, configOf(target)) })
+		asking.Go(func() {
+			config := configOf(target)
+			if cards[i], failures[i] = describe(ctx, &config); target.Key != "" && failures[i] == nil && cards[i].Has(wire.FeatureIdentity) {
+				grants[i], failures[i] = checkKey(ctx, config, cards[i])
+			}
+		})
 	}
 	asking.Wait()
-	for i, err := range failures {
-		if err != nil {
-			out.warn("%s is not described: %v", cmp.Or(targets[i].Name, targets[i].URL), err)
+	var relays []guide.Relay
+	var blocks []string
+	for i, target := range targets {
+		if failures[i] != nil {
+			out.warn("%s could not be checked: %v", cmp.Or(target.Name, target.URL), failures[i])
+		}
+		cards[i].Choices = slices.DeleteFunc(cards[i].Choices, func(choice wire.Choice) bool { return !grants[i].Allows(choice.Name) })
+		switch {
+		case grants[i].Room != "":
+			blocks = append(blocks, guide.ForMember(grants[i].Room, grants[i].Role, target.Name))
+		case target.Name != "":
+			relays = append(relays, guide.Relay{Flags: guide.Flags(target.Name, ""), Card: cards[i]})
+		default:
+			relays = append(relays, guide.Relay{Flags: guide.Flags(target.URL, target.Pin), Card: cards[i], NeedsKey: true})
 		}
 	}
-	return out.write([]byte(guide.ForCallers(relays...)))
+	if len(relays) > 0 || len(blocks) == 0 {
+		blocks = append(blocks, guide.ForCallers(relays...))
+	}
+	return out.write([]byte(strings.Join(blocks, "\n")))
 }

@@ -62,9 +62,16 @@ func (c *keysCommand) run(out *output) error {
 		if !key.ExpiresAt.IsZero() {
 			expires = key.ExpiresAt.Local().Format(time.DateTime)
 		}
-		rows = append(rows, []string{key.Name, key.Status, cmp.Or(strings.Join(key.Capabilities, ","), "all"), expires, limit(key.RateLimit), limit(key.MaxConcurrency)})
+		rows = append(rows, []string{key.Name, key.Status, scopeOf(key.Grant), expires, limit(key.RateLimit), limit(key.MaxConcurrency)})
 	}
 	return out.show(list, rows)
+}
+
+func scopeOf(grant wire.Grant) string {
+	if grant.Room != "" {
+		return "(its room)"
+	}
+	return cmp.Or(strings.Join(grant.Capabilities, ","), "all")
 }
 
 type revokeCommand struct {

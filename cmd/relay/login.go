@@ -54,16 +54,17 @@ func (c *loginCommand) run(out *output) error {
 		return err
 	}
 	config := caller.Config{Target: link.String()}
+	var grant wire.Grant
 	card, err := caller.Describe(context.Background(), config)
 	if err == nil {
-		_, err = checkKey(context.Background(), config, card)
+		grant, err = checkKey(context.Background(), config, card)
 	}
 	if errors.Is(err, wire.Unsupported) {
 		out.warn("the key was not checked: %v", err)
 	} else if err != nil {
 		return err
 	}
-	login := logins.Login{Name: cmp.Or(c.Name, wire.PlainName(card.Name)), URL: link.URL.String(), Key: link.Key, Pin: link.Pin}
+	login := logins.Login{Name: cmp.Or(c.Name, wire.PlainName(cmp.Or(strings.Trim(grant.Room+"-"+grant.Role, "-"), card.Name))), URL: link.URL.String(), Key: link.Key, Pin: link.Pin}
 	if c.Name != "" {
 		err = folder.Save(login)
 	} else {

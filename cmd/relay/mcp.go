@@ -40,7 +40,10 @@ func (c *mcpCommand) run(out *output) error {
 	} else if len(targets) == 0 {
 		return errNoTarget()
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	if !slices.ContainsFunc(targets, func(target logins.Login) bool { return target.Key != "" }) {
+		return errNoKey()
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	server := mcptools.New(ctx, mcptools.Config{Patience: time.Duration(c.Wait)})
 
@@ -62,7 +65,7 @@ func (c *mcpCommand) run(out *output) error {
 			server.Add(tool)
 		}
 		if failures[i] != nil {
-			out.note("relay: %s has no tools until it answers: %v", cmp.Or(target.Name, target.URL), failures[i])
+			out.note("relay: no tools from %s for now: %v; %s", cmp.Or(target.Name, target.URL), failures[i], wire.AsError(failures[i], wire.LocalError).Hint)
 			go addOnceReachable(ctx, server, target, failures[i])
 		}
 	}
@@ -72,9 +75,13 @@ func (c *mcpCommand) run(out *output) error {
 	return nil
 }
 
+func errNoKey() error {
+	return wire.LocalError.Errorf("there is no access key").WithHint("use a link or a login as --target; RELAY_ACCESS_KEY counts only with a single target")
+}
+
 // addOnceReachable gives up on a refused key, or it would lock this address out.
 func addOnceReachable(ctx context.Context, server *mcptools.Server, target logins.Login, err error) {
-	for pause := cardRetry; err != nil && !errors.Is(err, wire.Unauthorized); pause = min(2*pause, time.Minute) {
+	for pause := cardRetry; err != nil && !errors.Is(err, wire.Unauthorized) && target.Key != ""; pause = min(2*pause, time.Minute) {
 		time.Sleep(pause)
 		var tools []mcptools.Capability
 		tools, err = toolsAt(ctx, target)
@@ -86,6 +93,9 @@ func addOnceReachable(ctx context.Context, server *mcptools.Server, target login
 
 // toolsAt returns the capabilities of a relay that the target's key is for.
 func toolsAt(ctx context.Context, target logins.Login) (tools []mcptools.Capability, err error) {
+	if target.Key == "" {
+		return nil, errNoKey()
+	}
 	ctx, release := context.WithTimeout(ctx, cardPatience)
 	defer release()
 	config := configOf(target)
@@ -93,7 +103,7 @@ func toolsAt(ctx context.Context, target logins.Login) (tools []mcptools.Capabil
 		saved, _ := savedCallerID()
 		config.CallerID = cmp.Or(saved, rand.Text())
 	}
-	root, err := caller.Describe(ctx, config)
+	root, err := describe(ctx, &config)
 	if err != nil {
 		return nil, err
 	}

@@ -56,6 +56,7 @@ func newOutput(args []string) *output {
 	serving := len(args) > 0 && args[0] == "serve"
 	json := !serving && (slices.Contains(args, "--json") || slices.Contains(args, "--json=true"))
 	person := serving || !json && isTerminal(os.Stderr)
+	json = json || len(args) > 0 && args[0] == "room"
 	return &output{json: json, person: person, status: statusLine{enabled: person}}
 }
 

@@ -29,7 +29,7 @@ const (
 )
 
 type serveCommand struct {
-	Host                     string   `default:"127.0.0.1" group:"Listening" help:"Address to listen on; 0.0.0.0 opens it to the LAN."`
+	Host                     string   `placeholder:"127.0.0.1" group:"Listening" help:"Address to listen on; 0.0.0.0 opens it to the LAN."`
 	Port                     port     `default:"8787" group:"Listening" help:"Port to listen on; 0 picks a free one."`
 	AccessKey                *string  `xor:"key" placeholder:"KEY" group:"Listening" help:"Key that callers need (default: RELAY_ACCESS_KEY, else a generated one)."`
 	AccessKeyFile            string   `xor:"key" placeholder:"FILE" group:"Listening" help:"Read the key from this file."`
@@ -37,6 +37,7 @@ type serveCommand struct {
 	DrainTimeout             duration `default:"10s" group:"Listening" help:"How long running work may go on at shutdown."`
 	LogFormat                string   `default:"text" enum:"text,json" group:"Listening" help:"Log as text or json."`
 	Config                   string   `placeholder:"FILE" group:"Listening" help:"Publish the capabilities in this TOML file, each at /c/NAME."`
+	Rooms                    bool     `group:"Listening" help:"Host rooms for live agents, with or without a command. Needs --state-dir."`
 	MaxConnections           limit    `placeholder:"4096" group:"Listening" help:"Open connections."`
 	MaxConnectionsPerAddress limit    `placeholder:"512" group:"Listening" help:"Open connections from one address."`
 
@@ -61,12 +62,11 @@ func (c *serveCommand) AfterApply() error {
 		return errors.New("--no-tls contradicts --tls and --tls-cert: keep one")
 	}
 	if c.LAN {
-		if c.TLS, c.Announce = !c.NoTLS, true; c.Host == defaultHost {
-			c.Host = "0.0.0.0"
-		}
+		c.TLS, c.Announce, c.Host = !c.NoTLS, true, cmp.Or(c.Host, "0.0.0.0")
 	}
+	c.Host = cmp.Or(c.Host, defaultHost)
 	if c.Announce && (c.Host == "localhost" || net.ParseIP(strings.Trim(c.Host, "[]")).IsLoopback()) {
-		return errors.New("--announce is no use on an address that only this computer reaches: use --lan, or add --host 0.0.0.0")
+		return errors.New("--lan and --announce are no use on an address that only this computer reaches: pass --host 0.0.0.0")
 	}
 	return nil
 }
@@ -126,13 +126,15 @@ func (c *serveCommand) serverConfig(key string, log *slog.Logger) server.Config 
 	return server.Config{
 		AccessKey: key, NoSharedKey: c.NoSharedKey, StateDir: c.stateDir(), Log: log, KeyFiles: keyFiles,
 		TLS: c.TLS, TLSCert: c.TLSCert, TLSKey: c.TLSKey, PublicURL: c.PublicURL, AuditLog: c.AuditLog, AuditContent: c.AuditContent,
-		Announce: c.Announce, MCPWait: time.Duration(c.MCPWait),
+		Rooms: c.Rooms, Announce: c.Announce, MCPWait: time.Duration(c.MCPWait),
 		MaxConnections: int(c.MaxConnections), MaxConnectionsPerAddress: int(c.MaxConnectionsPerAddress),
 	}
 }
 
 func (c *serveCommand) capabilities() ([]server.Capability, error) {
-	if c.Config == "" {
+	if c.Rooms && c.Config == "" && reflect.ValueOf(c.capabilityFlags).IsZero() {
+		return nil, nil
+	} else if c.Config == "" {
 		capability, err := c.capability()
 		return []server.Capability{capability}, err
 	}
@@ -148,7 +150,7 @@ func (c *serveCommand) capabilities() ([]server.Capability, error) {
 }
 
 func (c *serveCommand) newServer(config server.Config, capabilities []server.Capability) (*server.Server, error) {
-	if c.Config == "" {
+	if c.Config == "" && len(capabilities) == 1 {
 		return server.New(config, capabilities[0])
 	}
 	return server.NewGroup(config, capabilities...)

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"relay/caller"
 	"relay/internal/discovery"
@@ -109,6 +110,23 @@ func configOf(target logins.Login) caller.Config {
 		}
 	}
 	return config
+}
+
+// describe is caller.Describe that also points config at a relay that has moved.
+func describe(ctx context.Context, config *caller.Config) (caller.Card, error) {
+	following := *config
+	var moved atomic.Pointer[string]
+	if save := config.OnMove; save != nil {
+		following.OnMove = func(to string) {
+			moved.Store(&to)
+			save(to)
+		}
+	}
+	card, err := caller.Describe(ctx, following)
+	if address, _ := url.Parse(config.Target); moved.Load() != nil {
+		config.Target = strings.Replace(config.Target, address.Host, *moved.Load(), 1)
+	}
+	return card, err
 }
 
 // checkKey returns what a relay lets a key do, and starts no run.

@@ -25,19 +25,22 @@ type Door struct {
 	Engine *run.Engine
 	Caller run.Caller
 	// Files is nil unless the capability takes files.
-	Files         *files.Area
-	MaxInputBytes int
+	Files *files.Area
 	// URL is the capability's, as the caller reaches it.
 	URL       string
 	OnRefusal func(error)
 
 	version, idempotencyKey string
+	envelope                envelope
 }
 
-func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// Serve answers a request whose body has been read.
+func (d *Door) Serve(w http.ResponseWriter, r *http.Request, body []byte) {
 	d.version = cmp.Or(r.Header.Get(a2a.SvcParamVersion), r.URL.Query().Get(a2a.SvcParamVersion))
 	d.idempotencyKey = r.Header.Get(wire.IdempotencyKeyHeader)
-	a2asrv.NewJSONRPCHandler(d, a2asrv.WithTransportKeepAlive(keepAliveInterval)).ServeHTTP(w, r)
+	if d.screen(w, r, body) {
+		a2asrv.NewJSONRPCHandler(d, a2asrv.WithTransportKeepAlive(keepAliveInterval)).ServeHTTP(w, r)
+	}
 }
 
 // checkVersion takes no version for 1.0, as only its method names get this far.

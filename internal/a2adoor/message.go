@@ -3,6 +3,7 @@ package a2adoor
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -35,6 +36,9 @@ func (d *Door) submit(sent *a2a.SendMessageRequest) (*run.Run, error) {
 		return nil, err
 	}
 	started, err := d.Engine.Submit(request)
+	if errors.Is(err, wire.ConversationNotFound) {
+		err = wire.ConversationNotFound.Errorf("there is no such context: its first task has not completed, or it has expired").WithHint("send no contextId to start one")
+	}
 	if err != nil {
 		return nil, d.refuse(nil, err)
 	}
@@ -49,7 +53,7 @@ func (d *Door) readParts(parts a2a.ContentParts, into *run.Request) error {
 		case a2a.Text:
 			blocks = append(blocks, []byte(content))
 		case a2a.Data:
-			blocks = append(blocks, wire.MarshalSorted(content.Value))
+			blocks = append(blocks, d.dataOf(i, content))
 		case a2a.Raw:
 			if err := d.receive(cmp.Or(part.Filename, fmt.Sprint("part-", i+1)), content, into); err != nil {
 				return err
@@ -58,10 +62,16 @@ func (d *Door) readParts(parts a2a.ContentParts, into *run.Request) error {
 			return d.refuse(a2a.ErrUnsupportedContentType, wire.InvalidRequest.Errorf("a relay never fetches a URL").WithHint("send the file's bytes in a raw part"))
 		}
 	}
-	if into.Input = bytes.Join(blocks, []byte("\n\n")); len(into.Input) > d.MaxInputBytes {
-		return d.refuse(nil, wire.TooLarge(int64(d.MaxInputBytes)))
-	}
+	into.Input = bytes.Join(blocks, []byte("\n\n"))
 	return nil
+}
+
+// dataOf returns a part's JSON as it was sent, as the library rounds large numbers.
+func (d *Door) dataOf(part int, decoded a2a.Data) []byte {
+	if sent := d.envelope.Params.Message.Parts; part < len(sent) && sent[part].Data != nil {
+		return sent[part].Data
+	}
+	return wire.Marshal(decoded.Value)
 }
 
 func (d *Door) receive(name string, content []byte, into *run.Request) (err error) {

@@ -60,12 +60,15 @@ var adapters = map[string]adapter{}
 
 func register(a adapter) { adapters[a.facts().Name] = a }
 
+// Names lists the agents.
+func Names() []string { return slices.Sorted(maps.Keys(adapters)) }
+
 // Lookup returns the facts of the agent with this name.
 func Lookup(name string) (Facts, error) {
 	if a, known := adapters[name]; known {
 		return a.facts(), nil
 	}
-	return Facts{}, fmt.Errorf("there is no agent %q: choose one of %s, or publish a plain command", name, strings.Join(slices.Sorted(maps.Keys(adapters)), ", "))
+	return Facts{}, fmt.Errorf("there is no agent %q: choose one of %s, or publish a plain command", name, strings.Join(Names(), ", "))
 }
 
 // option returns --name=value, or nothing if there is no value.

@@ -33,6 +33,7 @@ func scenarios() []scenario {
 		{"idle", "resident memory of relay serve -- cat", idle},
 		{"stream", "delay from a command's write to its watcher", stream},
 		{"files", "peak memory that a 200 MB file each way adds", files},
+		{"rooms", "delay from a post to each of 100 waiting members", rooms},
 		{"against", "the plain call, with this build and another", against},
 	}
 }

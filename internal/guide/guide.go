@@ -42,7 +42,7 @@ func ForCallers(relays ...Relay) string {
 				list.WriteString(" --capability " + text.ShellWord(strings.Join(strings.Fields(text.Printable(choice.Name)), "")))
 			}
 			if list.WriteString("`"); choice.Name != "" {
-				fmt.Fprintf(&list, " calls itself %s", quote(strings.TrimSuffix(choice.Name+": "+choice.Description, ": ")))
+				fmt.Fprintf(&list, " (it describes itself as %s)", quote(strings.TrimSuffix(choice.Name+": "+choice.Description, ": ")))
 			}
 			list.WriteString("\n")
 		}
@@ -66,4 +66,16 @@ func OtherDoors(url string) string {
 	return fmt.Sprintf("\nWithout the relay command, send `Authorization: Bearer KEY` to:\n\n"+
 		"- `POST %[1]s/v1/invoke` with `{\"input\":\"hello\"}`; every route is in %[1]s/openapi.json\n"+
 		"- MCP at %[1]s/mcp, or A2A by the card at %[1]s%[2]s\n", url, wire.CardPath)
+}
+
+//go:embed members.md
+var members string
+
+// ForMember gives a role's working rules. login is empty if its link is not saved.
+func ForMember(room, role, login string) string {
+	target := "Your link must be in `RELAY_TARGET`; if it is not, ask your user."
+	if login != "" {
+		target = "Add `" + Flags(login, "") + "` to each command."
+	}
+	return strings.NewReplacer("{{room}}", quote(room), "{{role}}", quote(role), "{{target}}", target).Replace(members)
 }

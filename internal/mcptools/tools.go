@@ -69,7 +69,11 @@ func New(life context.Context, config Config) *Server {
 	config.Patience = cmp.Or(config.Patience, usualPatience)
 	s := &Server{config: config, life: life}
 	s.startedAt, _ = lru.New[string, Runs](maxRemembered)
-	s.Server = mcp.NewServer(&mcp.Implementation{Name: "relay", Version: version.Number}, &mcp.ServerOptions{Instructions: instructions})
+	s.Server = mcp.NewServer(&mcp.Implementation{Name: "relay", Version: version.Number}, &mcp.ServerOptions{
+		Instructions: instructions,
+		// The tools depend on the key.
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
+	})
 	s.offer(&mcp.Tool{
 		Name: resultTool, InputSchema: runSchema, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
 		Description: "Collect the answer of a run that had not finished. Call it again while the status says so.",
@@ -116,9 +120,6 @@ func (s *Server) offer(tool *mcp.Tool, do func(context.Context, *call) (wire.Run
 
 func (s *Server) ask(ctx context.Context, call *call, c Capability) (wire.Run, error) {
 	request, err := wire.DecodeRequest(call.Params.Arguments)
-	if limit := c.Card.Limits.MaxRequestBytes; err == nil && limit > 0 && int64(len(request.Input)) > limit {
-		err = wire.TooLarge(limit)
-	}
 	if err != nil {
 		return wire.Run{}, err
 	}

@@ -30,6 +30,10 @@ type Request struct {
 // Submit starts a run, joins the run with the same idempotency key, or
 // refuses at once with nothing done.
 func (e *Engine) Submit(request Request) (r *Run, err error) {
+	if len(request.Input) > e.config.MaxInputBytes {
+		request.Folder.Remove()
+		return nil, wire.TooLarge(int64(e.config.MaxInputBytes))
+	}
 	if e.config.TakesFiles && request.Folder == nil {
 		if request.Folder, err = e.config.Files.New(); err != nil {
 			return nil, err

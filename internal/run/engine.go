@@ -20,6 +20,7 @@ type Config struct {
 	Name           string
 	Executor       Executor
 	Timeout        time.Duration
+	MaxInputBytes  int
 	MaxOutputBytes int
 	MaxConcurrency int
 	MaxQueue       int

@@ -108,7 +108,7 @@ func create(path string) error {
 // Close releases the folder.
 func (db *DB) Close() error { return db.bolt.Close() }
 
-// Change sets a key, or deletes it if Value is nil.
+// Change sets a key, or deletes it if Value is nil. With no key, it deletes the bucket.
 type Change struct {
 	Bucket, Key string
 	Value       []byte
@@ -122,7 +122,9 @@ func (db *DB) Apply(changes ...Change) error {
 			if err != nil {
 				return err
 			}
-			if change.Value == nil {
+			if change.Key == "" {
+				err = tx.DeleteBucket([]byte(change.Bucket))
+			} else if change.Value == nil {
 				err = bucket.Delete([]byte(change.Key))
 			} else {
 				err = bucket.Put([]byte(change.Key), change.Value)

@@ -38,6 +38,13 @@ const (
 	Interrupted           Code = "INTERRUPTED"
 	QueueTimeout          Code = "QUEUE_TIMEOUT"
 	ApprovalTimeout       Code = "APPROVAL_TIMEOUT"
+	UnknownRole           Code = "UNKNOWN_ROLE"
+	Deadlock              Code = "DEADLOCK"
+	AlreadyAnswered       Code = "ALREADY_ANSWERED"
+	ContractConflict      Code = "CONTRACT_CONFLICT"
+	StaleTurn             Code = "STALE_TURN"
+	StickHeld             Code = "STICK_HELD"
+	RoomClosed            Code = "ROOM_CLOSED"
 	StorageError          Code = "STORAGE_ERROR"
 )
 
@@ -76,7 +83,7 @@ var catalogue = map[Code]entry{
 	ConversationForbidden: {403, false, "use the caller ID that started the conversation (--caller-id, or the X-Relay-Caller-Id header)"},
 	Denied:                {403, false, "ask the publisher why before you ask again"},
 	OutOfScope:            {403, false, "use what your key is for, or ask the publisher for a wider invitation"},
-	NotFound:              {404, false, "check the address; requests go to POST /v1/invoke"},
+	NotFound:              {404, false, "check the method and address: POST /v1/invoke, POST /a2a or POST /mcp; /openapi.json lists every route"},
 	ConversationNotFound:  {404, false, "start a new conversation and repeat what it needs to know"},
 	RunNotFound:           {404, false, "check the ID with relay runs, and use the caller ID that started the run"},
 	IdempotencyConflict:   {409, false, "use a new key for a new request"},
@@ -93,6 +100,13 @@ var catalogue = map[Code]entry{
 	Interrupted:           {500, false, "the command may have done part of its work; ask again if repeating it is harmless"},
 	QueueTimeout:          {503, true, "try again when the relay is less busy"},
 	ApprovalTimeout:       {503, true, "tell the publisher that a request is coming, then ask again"},
+	UnknownRole:           {400, false, "use one of those; relay room who says what each does"},
+	Deadlock:              {409, false, "answer the open question to you first (relay room reply ID TEXT), or post instead of asking"},
+	AlreadyAnswered:       {409, false, "to add to the answer, use relay room post"},
+	ContractConflict:      {409, false, "read it again with relay room contract, merge your change, and set it with that version"},
+	StaleTurn:             {409, false, "stop editing shared files, and wait for a new turn with relay room stick take"},
+	StickHeld:             {409, false, "wait your turn with relay room stick take"},
+	RoomClosed:            {409, false, "stop working on its task, and tell your user"},
 	StorageError:          {507, true, "ask the publisher to free disk space"},
 
 	AgentMismatch:    {409, false, "check --target; nothing was run and no key was sent"},
@@ -169,6 +183,9 @@ func AsError(err error, fallback Code) *Error {
 
 // ChooseOne is the refusal of a request that names none of several capabilities.
 func ChooseOne(choices []Choice) *Error {
+	if len(choices) == 0 {
+		return NotFound.Errorf("this relay only hosts rooms").WithHint("use relay room, with a role's link")
+	}
 	return CapabilityRequired.Errorf("this relay has several capabilities: %s", ChoiceNames(choices))
 }
 

@@ -15,14 +15,8 @@ var (
 )
 
 // Marshal encodes one of relay's own shapes, which cannot fail.
-func Marshal(value any) []byte { return sure(json.Marshal(value, writing)) }
-
-// MarshalSorted is Marshal with the keys of maps in order.
-func MarshalSorted(value any) []byte {
-	return sure(json.Marshal(value, writing, json.Deterministic(true)))
-}
-
-func sure(encoded []byte, err error) []byte {
+func Marshal(value any) []byte {
+	encoded, err := json.Marshal(value, writing)
 	if err != nil {
 		panic(err)
 	}

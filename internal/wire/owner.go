@@ -13,6 +13,9 @@ type Grant struct {
 	Name         string    `json:"name,omitzero"`
 	Capabilities []string  `json:"capabilities,omitempty"`
 	ExpiresAt    time.Time `json:"expires_at,omitzero"`
+	// Room and Role are set on a key that is for nothing but that role.
+	Room string `json:"room,omitzero"`
+	Role string `json:"role,omitzero"`
 	// RateLimit is runs a minute, and MaxConcurrency unfinished runs, over all capabilities.
 	RateLimit      int `json:"rate_limit,omitzero"`
 	MaxConcurrency int `json:"max_concurrency,omitzero"`
@@ -20,7 +23,7 @@ type Grant struct {
 
 // Allows reports whether the key is for a capability.
 func (g Grant) Allows(capability string) bool {
-	return len(g.Capabilities) == 0 || slices.Contains(g.Capabilities, capability)
+	return g.Room == "" && (len(g.Capabilities) == 0 || slices.Contains(g.Capabilities, capability))
 }
 
 // Key describes a named key.
@@ -68,6 +71,8 @@ type Status struct {
 	Capabilities []Choice      `json:"capabilities"`
 	Runs         []OwnedRun    `json:"runs"`
 	Usage        []CallerUsage `json:"usage"`
+	// Rooms says that the relay hosts rooms.
+	Rooms bool `json:"rooms,omitzero"`
 	// Page is the link to the owner's page. relay status adds it.
 	Page string `json:"page,omitzero"`
 }

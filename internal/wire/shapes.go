@@ -9,6 +9,9 @@ const (
 	InvokePath = "/v1/invoke"
 	WhoAmIPath = "/v1/whoami"
 	RunsPath   = "/v1/runs"
+	// RoomPath, and RoomsPath for the owner, come before the name of an action.
+	RoomPath  = "/v1/room/"
+	RoomsPath = "/rooms/"
 	// CapabilityPrefix, and a name, come before each route of one capability.
 	CapabilityPrefix = "/c/"
 
@@ -85,6 +88,7 @@ const (
 	FeatureFork        = "fork"
 	FeatureQueue       = "queue"
 	FeatureFiles       = "files"
+	FeatureRooms       = "rooms"
 	FeatureDurable     = "durable"
 )
 

@@ -97,7 +97,7 @@ function newRow(row) {
   if (!row.buttons) return element;
   const cell = Object.assign(element.insertCell(), { className: "buttons" });
   for (const [label, action] of Object.entries(row.buttons)) {
-    const button = Object.assign(document.createElement("button"), { textContent: label, className: "quiet " + label.toLowerCase() });
+    const button = Object.assign(document.createElement("button"), { textContent: label, className: "quiet " + label.toLowerCase().replaceAll(" ", "-") });
     button.addEventListener("click", () => act(action));
     cell.append(button);
   }

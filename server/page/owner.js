@@ -8,7 +8,7 @@ import { act, fillTable, keepDrawing, manage } from "./manage.js";
 /**
  * @typedef {import("./runs.js").Run & {caller: string, address: string, capability: string, preview?: string}} OwnedRun
  * @typedef {{caller: string, runs: number, failed: number, seconds: number, input_tokens: number, output_tokens: number, cost_usd?: number}} Usage
- * @typedef {{name: string, status: string, capabilities?: string[], expires_at?: string, rate_limit?: number, max_concurrency?: number}} Key
+ * @typedef {{name: string, status: string, room?: string, capabilities?: string[], expires_at?: string, rate_limit?: number, max_concurrency?: number}} Key
  * @typedef {import("./manage.js").Row} Row
  */
 
@@ -32,7 +32,18 @@ keepDrawing(async () => {
   fillTable("#runs", status.runs.map(runRow));
   fillTable("#usage", status.usage.map(usageRow));
   fillTable("#keys", keys.map(keyRow));
+  find(document, "#room-list", HTMLElement).hidden = !status.rooms;
+  if (status.rooms) fillTable("#rooms", (await manage("POST", "rooms/list")).rooms.map(roomRow));
 });
+
+/**
+ * @param {{name: string, status: string, task: string, roles: string[]}} room
+ * @returns {Row}
+ */
+function roomRow({ name, status, task, roles }) {
+  const Open = async () => location.assign("room?name=" + encodeURIComponent(name));
+  return { id: name, cells: [name, status, roles.join(", "), task], text: 3, buttons: { Open } };
+}
 
 /**
  * @param {OwnedRun} run
@@ -76,11 +87,11 @@ function usageRow({ caller, runs, failed, seconds, input_tokens: input, output_t
  * @param {Key} key
  * @returns {Row}
  */
-function keyRow({ name, status, capabilities, expires_at: expires, rate_limit: rate, max_concurrency: atOnce }) {
+function keyRow({ name, status, room, capabilities, expires_at: expires, rate_limit: rate, max_concurrency: atOnce }) {
   const ends = status === "expired" ? "expired" : expires ? new Date(expires).toLocaleString() : "never";
   const limits = [rate && `${rate} a minute`, atOnce && `${atOnce} at once`].filter(Boolean).join(", ");
   const Revoke = async () => confirm(`Revoke the key of ${name} and stop their runs?`) && manage("DELETE", "keys/" + encodeURIComponent(name));
-  return { id: name, cells: [name, capabilities?.join(", ") ?? "all", ends, limits || "–"], buttons: { Revoke } };
+  return { id: name, cells: [name, room ? "its room" : capabilities?.join(", ") ?? "all", ends, limits || "–"], buttons: { Revoke } };
 }
 
 async function invite() {

@@ -22,7 +22,7 @@ addEventListener("hashchange", () => takeKeyFromLink() && location.reload());
 function takeKeyFromLink() {
   const key = new URLSearchParams(location.hash.slice(1)).get("key");
   if (!key) return false;
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.search);
   if (key !== session.key) Object.assign(session, { key, turns: [], conversationID: undefined });
   saveSession();
   return true;

@@ -50,6 +50,12 @@ func Ask(t testing.TB, relay *testkit.Relay, text string) *exec.Cmd {
 	return shell(t, relay.Caller(t), strings.Replace(Line(t, text), "relay ask", `"$0" ask`, 1))
 }
 
+// Script prepares commands that stop at the first failure, with relay on PATH.
+func Script(t testing.TB, commands string) *exec.Cmd {
+	t.Helper()
+	return shell(t, testkit.Command(t), `set -e; PATH=${0%/*}:$PATH`+"\n"+commands)
+}
+
 // shell runs line in relay's environment, with $0 as the relay binary.
 func shell(t testing.TB, relay *exec.Cmd, line string) *exec.Cmd {
 	t.Helper()

@@ -72,6 +72,11 @@ func TestA2ASendsFollowsUpAndFails(t *testing.T) {
 	const list = `{"jsonrpc":"2.0","id":1,"method":"ListTasks","params":{}}`
 	contains(t, post(t, relay.URL+"/a2a", list, "A2A-Version", "2.0"), "-32009")
 	contains(t, post(t, relay.URL+"/a2a", "{"), "-32700")
+	contains(t, post(t, relay.URL+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"ListTasks"}`), `"tasks":[]`)
+	contains(t, post(t, relay.URL+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"message/send"}`), "-32009", "SendMessage")
+	for part, want := range map[string]string{`{"txt":"x"}`: "-32602", `{"data":9007199254740993}`: "9007199254740993"} {
+		contains(t, post(t, relay.URL+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"1","role":"ROLE_USER","parts":[`+part+`]}}}`), want)
+	}
 	contains(t, post(t, relay.URL+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{}}`), "-32602")
 	contains(t, post(t, relay.URL+"/a2a", strings.Repeat(" ", 20000)+list), "413 ")
 }

@@ -119,7 +119,7 @@ func TestMCPOffersWhatTheKeysAreForAndSkipsWhatIsDown(t *testing.T) {
 	}
 
 	before := len(legacy.Requests())
-	connect(t, &mcp.CommandTransport{Command: atHome("mcp", "--target", legacy.URL, "--target", team.URL)})
+	testkit.Run(t, atHome("mcp", "--target", legacy.URL, "--target", team.URL)).Failure(t, 1, "LOCAL_ERROR")
 	if session := connect(t, &mcp.CommandTransport{Command: atHome("mcp", "--target", legacy.URL, "--target", "solo")}); toolNames(t, session) != "cat" {
 		t.Error("RELAY_ACCESS_KEY was used for one of several targets")
 	}

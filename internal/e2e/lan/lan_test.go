@@ -133,6 +133,9 @@ func TestALoginFollowsItsRelayAndTrustsNoOther(t *testing.T) {
 	caller.asks("mine")
 
 	publisher.moveTo("10.7.0.3")
+	if guide := testkit.Run(t, caller.relay("guide")); guide.Stderr != "" {
+		t.Errorf("the guide lost the relay: %s", guide.Stderr)
+	}
 	caller.asks("mine")
 	if saved := testkit.Run(t, caller.relay("logins")).Stdout; !strings.Contains(saved, "https://10.7.0.3:8787") {
 		t.Errorf("the login is %s", saved)
@@ -159,6 +162,9 @@ func TestLANNeverPrintsAConfiguredKey(t *testing.T) {
 	relay, link := publisher.serve("--access-key", testkit.Key, "--", "cat")
 	if strings.Contains(relay.Stdout.String(), testkit.Key) || !strings.Contains(link, "#pin=") {
 		t.Errorf("it printed %s", relay.Stdout)
+	}
+	if said := testkit.Run(t, publisher.relay("serve", "--lan", "--host", "127.0.0.1", "--", "cat")); said.Code != 2 {
+		t.Errorf("--lan overrode --host: %+v", said)
 	}
 	testkit.Run(t, publisher.relay("ask", "--json", "--target", link, "--access-key", testkit.Key, "hi")).Reply(t)
 }

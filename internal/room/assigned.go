@@ -1,0 +1,79 @@
+package room
+
+import (
+	"errors"
+	"fmt"
+
+	"relay/internal/run"
+	"relay/internal/wire"
+)
+
+// startAnswering sets each capability that has a question to work. It runs under mu.
+func (r *room) startAnswering() {
+	for _, m := range r.members {
+		if m.capability != "" && !r.answering[m] && r.life.Err() == nil && len(r.open(m.role)) > 0 {
+			r.answering[m] = true
+			r.host.working.Go(func() { r.answerAll(m) })
+		}
+	}
+}
+
+// answerAll takes a role's questions in order, as they share one conversation.
+func (r *room) answerAll(m *member) {
+	for failed := false; ; {
+		r.mu.Lock()
+		open, conversation := r.open(m.role), m.conversation
+		going := len(open) > 0 && r.life.Err() == nil && !failed
+		r.answering[m] = going
+		r.mu.Unlock()
+		if !going {
+			return
+		}
+		asked, err := r.load(open[0])
+		if err == nil {
+			err = r.answerOne(m, asked, conversation)
+		}
+		if failed = err != nil; failed && r.life.Err() == nil {
+			r.host.Log.Warn("cannot save a capability's reply", "room", r.name, "role", m.role, "error", err)
+		}
+	}
+}
+
+func (r *room) answerOne(m *member, asked event, conversation string) error {
+	started, err := r.submit(m, asked, conversation)
+	if errors.Is(err, wire.ConversationNotFound) {
+		started, err = r.submit(m, asked, "")
+	}
+	reply := says(typeReply, m.role, "", "")
+	if err == nil {
+		<-started.Done()
+		if view := started.View(); view.Error != nil {
+			err = view.Error
+		} else {
+			reply.Body, reply.Conversation = view.Result, view.ConversationID
+		}
+	}
+	if err != nil {
+		reply.Error = wire.AsError(err, wire.ExecutionFailed)
+		reply.Body = fmt.Sprintf("%s: %s", reply.Error.Code, reply.Error.Message)
+	}
+	if _, _, err = r.answer(asked, reply); err == nil && started != nil {
+		started.Delivered()
+	}
+	return err
+}
+
+// submit is keyed, so that after a crash it finds the run instead of repeating it.
+func (r *room) submit(m *member, asked event, conversation string) (*run.Run, error) {
+	engine := r.host.Engines[m.capability]
+	if engine == nil {
+		return nil, wire.NotFound.Errorf("the relay no longer has the capability %s", m.capability).WithHint("tell the room's owner")
+	}
+	holder := &run.Named{Grant: wire.Grant{Name: KeyName(r.name, asked.From)}, ID: "room/" + r.name + "/" + r.identity, Life: r.life}
+	request := run.Request{Caller: holder.From(""), IdempotencyKey: fmt.Sprint(asked.ID, " ", conversation)}
+	request.Input, request.ConversationID, request.NewConversation = []byte(asked.Body), conversation, conversation == ""
+	if asked.Time.Before(r.host.opened) {
+		request.FirstSent = asked.Time
+	}
+	return engine.Submit(request)
+}

@@ -1,0 +1,69 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+
+	"relay/internal/room"
+	"relay/internal/run"
+	"relay/internal/wire"
+)
+
+func (s *Server) openRooms() (err error) {
+	engines := map[string]*run.Engine{}
+	for _, e := range s.endpoints {
+		engines[e.Name] = e.engine
+	}
+	s.rooms, err = room.Open(room.Config{
+		Store: s.store, Engines: engines, Secrets: s.config.secrets(), Log: s.config.Log, Revoke: s.revokeRole,
+		Invite: func(name, role string) (string, error) {
+			if err := s.revokeRole(name, role); err != nil {
+				return "", err
+			}
+			key, err := s.issue(wire.Grant{Name: room.KeyName(name, role), Room: name, Role: role})
+			return key.Link, err
+		},
+	})
+	return err
+}
+
+func (s *Server) revokeRole(name, role string) error {
+	if _, err := s.keys.Revoke(room.KeyName(name, role)); !errors.Is(err, wire.NotFound) {
+		return err
+	}
+	return nil
+}
+
+func (s *Server) actInRoom(w http.ResponseWriter, r *http.Request, v visit) error {
+	release, err := occupy(s.roomCalls, "room commands")
+	if err != nil {
+		return err
+	}
+	defer release()
+	var request room.Request
+	// A slow body must not carry a kicked role's words in.
+	if err := cmp.Or(readObject(r, room.MaxRequestBytes, &request), v.caller.Barred()); err != nil {
+		return err
+	}
+	result, err := s.rooms.Act(r.Context(), v.caller.Named.Room, v.caller.Named.Role, r.PathValue("action"), request)
+	if err = cmp.Or(v.caller.Barred(), err); err == nil {
+		writeJSON(w, http.StatusOK, result)
+	}
+	return err
+}
+
+func (s *Server) manageRooms(r *http.Request) (any, error) {
+	if s.rooms == nil {
+		return nil, wire.NotFound.Errorf("this relay hosts no rooms").WithHint("restart relay serve with --rooms")
+	}
+	var request room.Request
+	if err := readObject(r, room.MaxRequestBytes, &request); err != nil {
+		return nil, err
+	}
+	result, changed, err := s.rooms.Manage(r.Context(), r.PathValue("action"), request)
+	if changed && err == nil {
+		s.audit.Owner("room_"+r.PathValue("action"), request.Room)
+	}
+	return result, err
+}
