@@ -1,8 +1,10 @@
 package caller
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"time"
 	"unicode/utf8"
 
@@ -90,12 +92,16 @@ func (c *Client) post(ctx context.Context, path string, request Request, card Ca
 		return call{}, wire.TooLarge(limit)
 	}
 	post := call{method: http.MethodPost, path: path, keyed: true, maxReply: maxReply(card), header: http.Header{}}
+	var err error
 	if len(request.Files) > 0 {
-		err := attach(ctx, &post, body, request, card)
-		return post, err
+		err = attach(ctx, &post, body, request, card)
+	} else {
+		post.setJSON(body)
 	}
-	post.setJSON(body)
-	return post, nil
+	if id := cmp.Or(request.ConversationID, request.Fork); id != "" && len(id) < 256 && url.PathEscape(id) == id {
+		post.header.Set(wire.ConversationHeader, id)
+	}
+	return post, err
 }
 
 // maxReply allows for output in which every byte is escaped, and again in base64.

@@ -4,12 +4,13 @@ package conversation
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"math"
 	"slices"
 	"sync"
 	"time"
+
+	"relay/internal/wire"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
@@ -28,6 +29,8 @@ type Config struct {
 	MaxHistoryBytes int
 	// TTL is how long one is kept after its last use (an hour).
 	TTL time.Duration
+	// Node, if set, marks IDs as in conv_NODE.RANDOM.
+	Node string
 	// OnDrop, if set, hears of each that expires or is evicted. It must not call the store.
 	OnDrop func(id string)
 }
@@ -65,7 +68,7 @@ func New(config Config) *Store {
 func (s *Store) Start(owner string) *Claim {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.claim(&conversation{id: "conv_" + rand.Text(), owner: owner})
+	return s.claim(&conversation{id: wire.NewID("conv_", s.config.Node), owner: owner})
 }
 
 // Continue claims the next turn of a conversation. One with no owner is open to
@@ -87,6 +90,13 @@ func (s *Store) Continue(id, owner string) (*Claim, error) {
 	s.idle.Remove(id)
 	s.active[id] = c
 	return s.claim(c), nil
+}
+
+// Len returns how many conversations there are.
+func (s *Store) Len() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.idle.Len() + len(s.active)
 }
 
 // Sweep frees expired conversations, which otherwise go when the store is next used.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"crypto/tls"
 	"net"
 	"net/http"
@@ -77,12 +78,8 @@ func (s *Server) currentURL() (*url.URL, error) {
 
 // dialledURL is the address of a request's relay or capability, as its caller knows it.
 func (s *Server) dialledURL(r *http.Request) string {
-	address := strings.TrimRight(s.config.PublicURL, "/")
-	if address == "" && r.TLS != nil {
-		address = "https://" + r.Host
-	} else if address == "" {
-		address = "http://" + r.Host
-	}
+	proxied, _ := r.Context().Value(forwardedURL{}).(string)
+	address := cmp.Or(strings.TrimRight(s.config.PublicURL, "/"), proxied, schemeOf(r)+"://"+r.Host)
 	if name := r.PathValue("capability"); name != "" {
 		address += wire.CapabilityPrefix + url.PathEscape(name)
 	}

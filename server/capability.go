@@ -12,6 +12,8 @@ import (
 	"relay/internal/agent"
 )
 
+const maxPrestart = 64
+
 // Capability is a published command and its limits. Only Command or Agent is required;
 // zero values are the defaults given in brackets.
 type Capability struct {
@@ -61,6 +63,8 @@ type Capability struct {
 	ExecutionTimeout time.Duration
 	// StopGrace is the time between SIGTERM and SIGKILL (5 seconds; negative for none).
 	StopGrace time.Duration
+	// Prestart is how many processes wait on stdin for a request (none).
+	Prestart int
 	// MaxRequestBytes limits a request's body (1 MiB).
 	MaxRequestBytes int
 	// MaxOutputBytes limits a run's stdout (1 MiB).
@@ -129,6 +133,10 @@ func (c Capability) check() error {
 		return errors.New("--allow-write, --model, --instructions and --agent-arg need --agent; a plain command takes its own arguments")
 	case c.DeclareReadOnly && c.AllowWrite:
 		return errors.New("--declare-read-only is not true of an agent with --allow-write: keep one of them")
+	case c.Prestart > 0 && (c.Agent != "" || c.Files):
+		return errors.New("--prestart starts the command before the request is known, and --agent and --files set it up for each request: leave one out")
+	case c.Prestart < 0 || c.Prestart > maxPrestart:
+		return fmt.Errorf("--prestart takes 0 to %d processes", maxPrestart)
 	case !c.Sandbox && len(c.SandboxRead)+len(c.SandboxWrite)+len(c.SandboxConnect) > 0:
 		return errors.New("--sandbox-read, --sandbox-write and --sandbox-connect widen a sandbox, and there is none: add --sandbox")
 	}

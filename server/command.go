@@ -48,8 +48,13 @@ func (s *Server) secretsOf(c Capability, command process.Command) ([]string, err
 	return slices.Compact(secrets), nil
 }
 
-func (s *Server) executor(c Capability, command process.Command, scratch string) (run.Executor, error) {
-	runner, err := s.runner(c, command, scratch)
+func (s *Server) executor(e *endpoint, command process.Command) (run.Executor, error) {
+	c := e.Capability
+	runner, err := s.runner(c, command, e.scratch)
+	if err == nil && c.Prestart > 0 {
+		e.pool, err = process.NewPool(runner, e.guardian, s.config.Log.With("capability", c.Name))
+		runner = e.pool
+	}
 	if err != nil || c.Agent == "" {
 		return run.Plain{Command: runner}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +33,10 @@ type Config struct {
 	// PublicURL is where callers reach the relay (the listener's address).
 	PublicURL string
 
+	// Node marks this relay's IDs, as in run_NODE.RANDOM, for a proxy to route by.
+	Node string
+	// TrustedProxies are the addresses whose X-Forwarded headers count.
+	TrustedProxies []netip.Prefix
 	// Announce makes Serve advertise the relay by mDNS.
 	Announce bool
 	// MCPWait is how long an MCP call waits before it returns its run's ID (50 seconds).
@@ -62,6 +67,8 @@ func (c Config) check() error {
 		return errors.New("--public-url is not a plain address: write it as in https://relay.example.com")
 	}
 	switch {
+	case c.Node != "" && wire.CheckName("node", c.Node) != nil:
+		return errors.New("--node takes up to 64 letters, digits, - and _")
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("--tls-cert and --tls-key go together: pass both, or only --tls for a self-signed certificate")
 	case c.TLS && c.TLSCert == "" && strings.HasPrefix(c.PublicURL, "http://"):

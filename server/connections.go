@@ -40,7 +40,7 @@ func (c *connections) track(conn net.Conn, state http.ConnState) {
 func (c *connections) add(conn net.Conn, address string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.addressOf) >= c.config.MaxConnections || c.from[address] >= c.config.MaxConnectionsPerAddress {
+	if len(c.addressOf) >= c.config.MaxConnections || c.from[address] >= c.config.MaxConnectionsPerAddress && !c.config.trusts(address) {
 		return false
 	}
 	c.addressOf[conn] = address

@@ -39,6 +39,8 @@ var letIn = map[string]string{
 	"POST /mcp":                         inScope,
 	"GET /mcp":                          inScope,
 	"DELETE /mcp":                       inScope,
+	"GET /readyz":                       everyone,
+	"GET /metrics":                      inScope,
 	"GET /room":                         everyone,
 	"POST /v1/room/{action}":            inRoom,
 	"POST /owner/v1/rooms/{action}":     theOwner,

@@ -68,20 +68,15 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request, v visit) error
 	if origin := r.Header.Get("Origin"); origin != "" && !strings.HasPrefix(s.dialledURL(r)+"/", origin+"/") {
 		return wire.Denied.Errorf("a web page from another origin may not call this relay").WithHint("call it from a program, which sends no Origin header")
 	}
-	if err := inScope(v.caller, v.endpoint); err != nil {
+	offered, err := s.offeredTo(v)
+	if err != nil {
 		return err
-	}
-	offered := s.endpoints
-	if v.endpoint != nil {
-		offered = []*endpoint{v.endpoint}
 	}
 	var capabilities []mcptools.Capability
 	limit := 0
 	for _, e := range offered {
-		if inScope(v.caller, e) == nil {
-			limit = max(limit, e.MaxRequestBytes)
-			capabilities = append(capabilities, mcptools.Capability{Card: s.cardOf(e), Runs: mcptools.Local{Engine: e.engine, Caller: v.caller}})
-		}
+		limit = max(limit, e.MaxRequestBytes)
+		capabilities = append(capabilities, mcptools.Capability{Card: s.cardOf(e), Runs: mcptools.Local{Engine: e.engine, Caller: v.caller}})
 	}
 	return s.throughDoor(w, r, limit+envelopeBytes, func(w http.ResponseWriter, r *http.Request, body []byte) error {
 		config := mcptools.Config{Patience: s.config.MCPWait, OnRefusal: func(err error) { s.noteRefusal(v, r.Pattern, err) }}

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/VictoriaMetrics/metrics"
+
 	"relay/conversation"
 	"relay/internal/files"
 	"relay/internal/process"
@@ -29,6 +31,8 @@ type endpoint struct {
 	engine   *run.Engine
 	area     *files.Area
 	guardian *process.Guardian
+	pool     *process.Pool
+	metrics  *metrics.Set
 	secrets  []string
 	// scratch holds a sandbox's temporary folders, and files where there is no state folder.
 	scratch          string
@@ -42,6 +46,7 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 	}
 	e := &endpoint{
 		Capability: c,
+		metrics:    metrics.NewSet(),
 		area:       &files.Area{MaxBytes: int64(c.MaxFileBytes), Durable: s.store != nil},
 		streams:    make(chan struct{}, maxStreams),
 		uploads:    make(chan struct{}, c.MaxConcurrency+c.MaxQueue+spareUploads),
@@ -71,11 +76,11 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 	} else {
 		e.area.Dir = e.scratch
 	}
-	if e.guardian, err = process.StartGuardian(c.StopGrace, e.scratch); err != nil {
+	if e.guardian, err = process.StartGuardian(c.StopGrace, e.scratch, c.Prestart); err != nil {
 		s.config.Log.Warn("running commands will outlive this relay if it is killed", "error", err)
 	}
 	command.Guardian = e.guardian
-	executor, err := s.executor(c, command, e.scratch)
+	executor, err := s.executor(e, command)
 	if err != nil {
 		return nil, err
 	}
@@ -84,20 +89,21 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 		log = log.With("capability", c.Name)
 	}
 	e.engine, err = run.New(run.Config{
-		Name: c.Name, Executor: executor,
+		Name: c.Name, Node: s.config.Node, Executor: executor,
 		Timeout: c.ExecutionTimeout, MaxInputBytes: c.MaxRequestBytes, MaxOutputBytes: c.MaxOutputBytes, ShareStderr: c.ShareStderr,
 		MaxConcurrency: c.MaxConcurrency, MaxQueue: c.MaxQueue, QueueTimeout: c.QueueTimeout, RateLimit: c.RateLimit,
 		RunTTL: c.RunTTL, MaxKeptRuns: c.MaxKeptRuns, MaxKeptBytes: int64(c.MaxKeptBytes),
 		Conversations: conversation.Config{MaxConversations: c.MaxConversations, MaxHistoryBytes: c.MaxHistoryBytes, TTL: c.ConversationTTL},
 		Files:         e.area, TakesFiles: c.Files, Store: s.store, Space: space,
 		Approve: c.Approve, ApprovalTimeout: c.ApprovalTimeout,
-		Secrets: e.secrets, Log: log, OnFinish: func(a run.Account) { s.record(a, e.secrets) },
+		Secrets: e.secrets, Log: log, OnFinish: func(a run.Account) { s.record(e, a) },
 	})
 	return e, err
 }
 
-func (s *Server) record(a run.Account, secrets []string) {
-	s.audit.Run(a, secrets)
+func (s *Server) record(e *endpoint, a run.Account) {
+	e.count(a)
+	s.audit.Run(a, e.secrets)
 	if s.tally != nil {
 		s.tally.Add(a)
 	}
@@ -107,6 +113,7 @@ func (e *endpoint) close() {
 	if e.engine != nil {
 		e.engine.Close()
 	}
+	e.pool.Close()
 	e.guardian.Close()
 	if e.scratch != "" {
 		files.RemoveAll(e.scratch)

@@ -16,7 +16,7 @@ var openAPI string
 
 func (s *Server) showOpenAPI(w http.ResponseWriter, r *http.Request, _ visit) error {
 	setPageHeaders(w.Header(), "application/json")
-	_, _ = strings.NewReplacer(`"{{url}}"`, string(wire.Marshal(s.dialledURL(r))), "{{version}}", version.Number).WriteString(w, openAPI)
+	_, _ = strings.NewReplacer(`"{{url}}"`, string(wire.Marshal(s.dialledURL(r))), "{{version}}", version.Number()).WriteString(w, openAPI)
 	return nil
 }
 

@@ -35,9 +35,11 @@ func (s *Server) handler(routes []route, gate *gate) http.Handler {
 		})
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		refuse(w, r, wire.NotFound.Errorf("there is no such route"))
+		if !s.underPublicPath(w, r, mux) {
+			refuse(w, r, wire.NotFound.Errorf("there is no such route"))
+		}
 	})
-	return withDeadlines(mux)
+	return withDeadlines(s.behindProxies(mux))
 }
 
 func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err error) {
@@ -72,12 +74,21 @@ func inScope(caller run.Caller, e *endpoint) error {
 	return nil
 }
 
+// offeredTo returns the capability of a visit, or else all that its key is for.
+func (s *Server) offeredTo(v visit) ([]*endpoint, error) {
+	offered := slices.DeleteFunc(slices.Clone(s.endpoints), func(e *endpoint) bool {
+		return v.endpoint != nil && e != v.endpoint || inScope(v.caller, e) != nil
+	})
+	return offered, inScope(v.caller, v.endpoint)
+}
+
 func (s *Server) noteRefusal(v visit, route string, err error) {
-	capability := ""
+	capability, code := "", wire.AsError(err, wire.ExecutionFailed).Code
 	if v.endpoint != nil {
 		capability = v.Name
+		v.countRefusal(code)
 	}
-	s.audit.Refusal(v.caller, capability, route, wire.AsError(err, wire.ExecutionFailed).Code)
+	s.audit.Refusal(v.caller, capability, route, code)
 }
 
 // endpointNamed takes "" for the only one, and returns nil if there are several.

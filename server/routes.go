@@ -45,6 +45,8 @@ func (s *Server) capabilityRoutes() []route {
 		{"GET /{$}", anyone, s.showPage},
 		{"GET /page/{file}", anyone, serveAsset},
 		{"GET /healthz", anyone, showHealth},
+		{"GET /readyz", anyone, s.showReadiness},
+		{"GET /metrics", keyHolders, s.showMetrics},
 		{"GET " + wire.CardPath, anyone, s.showCard},
 		{"GET " + wire.WhoAmIPath, keyHolders, whoAmI},
 		{"GET /llms.txt", anyone, s.showGuide},

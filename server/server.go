@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"relay/internal/audit"
@@ -44,6 +45,7 @@ type Server struct {
 	http        *http.Server
 	mcp         mcptools.HTTP
 	doorCalls   chan struct{}
+	draining    atomic.Bool
 	closing     sync.Once
 
 	// bound is set when listening is closed.
@@ -209,6 +211,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 }
 
 func (s *Server) stopEngines(ctx context.Context) {
+	s.draining.Store(true)
 	var stopping sync.WaitGroup
 	for _, e := range s.endpoints {
 		stopping.Go(func() { e.engine.Shutdown(ctx) })

@@ -41,6 +41,7 @@ type capabilityFlags struct {
 	MaxRequestBytes  limit     `toml:"max_request_bytes" placeholder:"1048576" group:"Limits" help:"Largest request body."`
 	MaxOutputBytes   limit     `toml:"max_output_bytes" placeholder:"1048576" group:"Limits" help:"Most stdout of a run."`
 	MaxConcurrency   limit     `toml:"max_concurrency" placeholder:"4" group:"Limits" help:"Runs at once."`
+	Prestart         count     `toml:"prestart" placeholder:"N" group:"Limits" help:"Start this many processes ahead of time, to wait on stdin (default: none)."`
 	RateLimit        count     `toml:"rate_limit" placeholder:"N" group:"Limits" help:"Runs a minute for each caller (default: no limit)."`
 	MaxQueue         count     `toml:"max_queue" placeholder:"N" group:"Limits" help:"Runs that may wait for a slot (default: none)."`
 	QueueTimeout     timeLimit `toml:"queue_timeout" placeholder:"30m" group:"Limits" help:"How long a run may wait to start."`
@@ -83,6 +84,7 @@ func (f *capabilityFlags) capability() (server.Capability, error) {
 		MaxRequestBytes:  int(f.MaxRequestBytes),
 		MaxOutputBytes:   int(f.MaxOutputBytes),
 		MaxConcurrency:   int(f.MaxConcurrency),
+		Prestart:         int(f.Prestart),
 		RateLimit:        int(f.RateLimit),
 		MaxQueue:         int(f.MaxQueue),
 		QueueTimeout:     time.Duration(f.QueueTimeout),

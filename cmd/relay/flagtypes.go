@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/netip"
 	"strconv"
 	"strings"
 	"time"
@@ -56,6 +57,20 @@ func parseWhole(value []byte, least int, into *int) (err error) {
 	const most = math.MaxInt / 1024 // leaves room for arithmetic
 	if *into, err = strconv.Atoi(strings.TrimSpace(string(value))); err != nil || *into < least || *into > most {
 		return fmt.Errorf("%q must be a whole number, at least %d", value, least)
+	}
+	return nil
+}
+
+// network is a range of addresses, or one.
+type network struct{ netip.Prefix }
+
+func (n *network) UnmarshalText(value []byte) (err error) {
+	written := strings.TrimSpace(string(value))
+	if one, err := netip.ParseAddr(written); err == nil {
+		written = fmt.Sprint(one, "/", one.BitLen())
+	}
+	if n.Prefix, err = netip.ParsePrefix(written); err != nil {
+		return fmt.Errorf("%q must be an address or a range, as in 10.0.0.5 or 10.0.0.0/24", value)
 	}
 	return nil
 }

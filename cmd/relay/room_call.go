@@ -76,6 +76,7 @@ func (s seat) await(action string, request room.Request, until time.Time) (roomR
 		request.WaitSeconds = min(max(0, time.Until(until)), longestRoomPoll).Seconds()
 		result, err := s.call(action, request)
 		if failure := wire.AsError(err, wire.LocalError); err != nil && failure.Code == wire.ConnectionError && !failure.Retryable {
+			failure.Retryable = true
 			return result, failure.WithHint("run the same command again; that is safe")
 		} else if err != nil || result.Status != room.TimedOut || !time.Now().Before(until) {
 			return result, err
@@ -123,7 +124,7 @@ func (f *blockingFlags) do(out *output, action string, request room.Request) err
 // stream prints each message on a line, until the room closes or until.
 func (s seat) stream(until time.Time) error {
 	for {
-		result, err := s.await("wait", room.Request{}, until)
+		result, err := s.await("wait", room.Request{OnlyMail: true}, until)
 		if err != nil {
 			return err
 		}

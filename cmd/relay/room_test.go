@@ -142,3 +142,26 @@ func TestACapabilityHoldsARole(t *testing.T) {
 	wantFields(t, ask("fail", "approve").Object("error"), testkit.Object{"code": "EXECUTION_FAILED"})
 	wantContains(t, ask("rude", "deny").Text("reply"), "DENIED")
 }
+
+func TestNobodyIsLeftWaitingForARoleThatWasReplacedOrIsDone(t *testing.T) {
+	host := serveRooms(t)
+	seats := host.OpenRoom(t, "r", "A,B")
+	a := seats["A"]
+	timesOut(t, a, "join")
+	timesOut(t, a, "ask", "B", "still there?")
+	seats["B"].Room(t, "wait").Reply(t)
+	host.Own(t, "room", "kick", "r", "B").Reply(t)
+	wantContains(t, timesOut(t, a, "ask", "B", "still there?").Text("hint"), "kicked")
+	a.Room(t, "stick", "take").Reply(t)
+	for _, role := range []string{"A", "B"} {
+		a.Room(t, "stick", "release", "--turn", "1", "--status", "s", "--next-action", "n", "--to", role).Failure(t, 1, "INVALID_REQUEST")
+	}
+	b := host.At(host.Own(t, "room", "invite", "r", "B").Reply(t).Text("link"))
+	wantContains(t, b.Room(t, "join").Stdout, "still there?")
+	timesOut(t, b, "stick", "take")
+	a.Room(t, "done", "bye").Reply(t)
+	timesOut(t, b, "ask", "A", "no deadlock?")
+	for range 2 {
+		wantFields(t, b.Room(t, "wait").Reply(t), testkit.Object{"stick_offered": true})
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"os"
 	"os/signal"
 	"reflect"
@@ -49,6 +50,8 @@ type serveCommand struct {
 	TLSCert      string    `placeholder:"FILE" group:"Sharing" help:"Encrypt with this certificate instead."`
 	TLSKey       string    `placeholder:"FILE" group:"Sharing" help:"Its private key."`
 	PublicURL    string    `placeholder:"URL" group:"Sharing" help:"The address to put in links and cards (default: this computer's)."`
+	Node         string    `placeholder:"NAME" group:"Sharing" help:"Mark run and conversation IDs, so that a proxy can route by them."`
+	TrustedProxy []network `placeholder:"CIDR" group:"Sharing" help:"Believe X-Forwarded headers from these addresses. Repeatable."`
 	NoSharedKey  bool      `xor:"key" group:"Sharing" help:"Let in only callers from relay invite. Needs --state-dir."`
 	AuditLog     string    `placeholder:"FILE" group:"Sharing" help:"Append a JSON line for each run and refusal."`
 	AuditContent bool      `group:"Sharing" help:"Put requests and answers in it too."`
@@ -123,7 +126,12 @@ func (c *serveCommand) serverConfig(key string, log *slog.Logger) server.Config 
 	if folder, err := loginFolder(); err == nil && len(folder.Names()) > 0 {
 		keyFiles = append(keyFiles, string(folder))
 	}
+	var proxies []netip.Prefix
+	for _, proxy := range c.TrustedProxy {
+		proxies = append(proxies, proxy.Prefix)
+	}
 	return server.Config{
+		Node: c.Node, TrustedProxies: proxies,
 		AccessKey: key, NoSharedKey: c.NoSharedKey, StateDir: c.stateDir(), Log: log, KeyFiles: keyFiles,
 		TLS: c.TLS, TLSCert: c.TLSCert, TLSKey: c.TLSKey, PublicURL: c.PublicURL, AuditLog: c.AuditLog, AuditContent: c.AuditContent,
 		Rooms: c.Rooms, Announce: c.Announce, MCPWait: time.Duration(c.MCPWait),

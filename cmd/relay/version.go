@@ -8,7 +8,7 @@ type versionCommand struct {
 
 func (c *versionCommand) run(out *output) error {
 	if c.JSON {
-		return out.object(map[string]string{"version": version.Number})
+		return out.object(map[string]string{"version": version.Number()})
 	}
-	return out.write([]byte(version.Number + "\n"))
+	return out.write([]byte(version.Number() + "\n"))
 }

@@ -30,7 +30,7 @@ type CardFields struct {
 // Describe returns the fields for the relay with this card, at url.
 func Describe(card wire.Card, url string) CardFields {
 	fields := CardFields{
-		Version: version.Number, DocumentationURL: url + "/llms.txt",
+		Version: version.Number(), DocumentationURL: url + "/llms.txt",
 		SupportedInterfaces:  []*a2a.AgentInterface{a2a.NewAgentInterface(url+Path, a2a.TransportProtocolJSONRPC)},
 		Capabilities:         a2a.AgentCapabilities{Streaming: true},
 		DefaultInputModes:    []string{"text/plain", "application/json"},

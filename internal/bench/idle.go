@@ -20,10 +20,10 @@ func idle(ctx context.Context, b *bench) error {
 	}
 	defer r.stop()
 	measure := func(label string) error {
-		time.Sleep(time.Second)
+		time.Sleep(6 * time.Second)
 		size, err := resident(ctx, r.cmd.Process.Pid)
 		if err == nil {
-			report(label, "%.1f MB", float64(size)/1e6)
+			report(label, "%.1f MB, of which %.1f MB is not pages of the binary", float64(size)/1e6, float64(statusBytes(r.cmd.Process.Pid, "RssAnon:"))/1e6)
 		}
 		return err
 	}
@@ -32,7 +32,7 @@ func idle(ctx context.Context, b *bench) error {
 		return err
 	}
 	for n := range calls {
-		if err := echo(ctx, r.invoke, n); err != nil {
+		if _, err := r.invoking("relay").try(ctx, 100, n); err != nil {
 			return err
 		}
 	}

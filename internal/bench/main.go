@@ -7,6 +7,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,7 +21,7 @@ import (
 )
 
 // scenarioLimit ends a scenario that hangs, and every process it started.
-const scenarioLimit = 2 * time.Minute
+const scenarioLimit = 15 * time.Minute
 
 type scenario struct {
 	name, about string
@@ -29,7 +30,8 @@ type scenario struct {
 
 func scenarios() []scenario {
 	return []scenario{
-		{"overhead", "cat with 100 bytes, through relay and through bare os/exec", overhead},
+		{"peers", "cat through relay and webhook, as ratios to bare os/exec", peers},
+		{"ask", "relay ask as a process, as a ratio to curl", ask},
 		{"idle", "resident memory of relay serve -- cat", idle},
 		{"stream", "delay from a command's write to its watcher", stream},
 		{"files", "peak memory that a 200 MB file each way adds", files},
@@ -79,11 +81,14 @@ func run(chosen []scenario) error {
 	}
 	defer os.RemoveAll(dir)
 
-	b := &bench{dir: dir, binary: filepath.Join(dir, "relay")}
+	b := &bench{dir: dir, key: rand.Text(), binary: filepath.Join(dir, "relay")}
+	if err := os.Mkdir(b.temp(), 0o700); err != nil {
+		return err
+	}
 	if runtime.GOOS == "windows" {
 		b.binary += ".exe"
 	}
-	build := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "relay/cmd/relay")
+	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", b.binary, "relay/cmd/relay")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building relay: %w\n%s", err, out)

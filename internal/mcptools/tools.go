@@ -69,7 +69,7 @@ func New(life context.Context, config Config) *Server {
 	config.Patience = cmp.Or(config.Patience, usualPatience)
 	s := &Server{config: config, life: life}
 	s.startedAt, _ = lru.New[string, Runs](maxRemembered)
-	s.Server = mcp.NewServer(&mcp.Implementation{Name: "relay", Version: version.Number}, &mcp.ServerOptions{
+	s.Server = mcp.NewServer(&mcp.Implementation{Name: "relay", Version: version.Number()}, &mcp.ServerOptions{
 		Instructions: instructions,
 		// The tools depend on the key.
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },

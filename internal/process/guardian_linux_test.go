@@ -7,7 +7,7 @@ import (
 )
 
 func TestTheGuardianStopsACommandWhoseGroupItNeverLearnt(t *testing.T) {
-	guardian, err := StartGuardian(0, "")
+	guardian, err := StartGuardian(0, "", 0)
 	if err != nil {
 		t.Fatal(err)
 	}

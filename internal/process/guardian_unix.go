@@ -39,13 +39,15 @@ type Guardian struct {
 	shell    *exec.Cmd
 	lifeline *os.File
 	ledger   *os.File
+	stashes  []*stash
 
 	mu    sync.Mutex
 	lines []string // a group, a mark, or nothing
 }
 
 // StartGuardian starts a guardian that also removes scratch, if that is set.
-func StartGuardian(grace time.Duration, scratch string) (*Guardian, error) {
+// It holds a stash for each process that is to be started early.
+func StartGuardian(grace time.Duration, scratch string, stashes int) (*Guardian, error) {
 	ledger, err := namelessFile()
 	if err != nil {
 		return nil, err
@@ -60,11 +62,20 @@ func StartGuardian(grace time.Duration, scratch string) (*Guardian, error) {
 	shell.Stdin, shell.ExtraFiles = stdin, []*os.File{ledger}
 	shell.Dir, shell.Env = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	g := &Guardian{shell: shell, lifeline: lifeline, ledger: ledger}
+	for range stashes {
+		s, err := newStash()
+		if err != nil {
+			g.Close()
+			return nil, err
+		}
+		g.stashes, shell.ExtraFiles = append(g.stashes, s), append(shell.ExtraFiles, s.out)
+	}
 	if err := shell.Start(); err != nil {
-		closeAll(ledger, lifeline)
+		g.Close()
 		return nil, err
 	}
-	return &Guardian{shell: shell, lifeline: lifeline, ledger: ledger}, nil
+	return g, nil
 }
 
 // replace swaps a line of the ledger for another, where "" is a free one.
@@ -88,5 +99,8 @@ func (g *Guardian) Close() {
 	if g != nil {
 		closeAll(g.lifeline, g.ledger)
 		_ = g.shell.Wait()
+		for _, s := range g.stashes {
+			closeAll(s.in, s.out)
+		}
 	}
 }

@@ -14,3 +14,15 @@ func namelessFile() (*os.File, error) {
 	}
 	return file, os.Remove(file.Name())
 }
+
+func pipe() (ends [2]int, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err = syscall.Pipe(ends[:]); err == nil {
+		syscall.CloseOnExec(ends[0])
+		syscall.CloseOnExec(ends[1])
+	}
+	return ends, err
+}
+
+func exitDescriptor(int) int { return closed }

@@ -16,3 +16,16 @@ func namelessFile() (*os.File, error) {
 	fd, err := unix.MemfdCreate("relay-groups", unix.MFD_CLOEXEC)
 	return os.NewFile(uintptr(fd), "ledger"), err
 }
+
+func pipe() (ends [2]int, err error) {
+	err = unix.Pipe2(ends[:], unix.O_CLOEXEC)
+	return ends, err
+}
+
+// exitDescriptor returns closed on a kernel before 5.3.
+func exitDescriptor(pid int) int {
+	if fd, err := unix.PidfdOpen(pid, 0); err == nil {
+		return fd
+	}
+	return closed
+}

@@ -3,9 +3,14 @@
 package process
 
 import (
-	"os"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // member is one live process in the system's table.
@@ -16,25 +21,103 @@ type member struct {
 }
 
 type tree struct {
-	root *os.Process
+	pid int
+	pipes
+	// exit becomes readable once reap would not block.
+	exit int
+	reap func() (syscall.WaitStatus, error)
 	// known holds the start time of each process seen in the tree, as the
 	// death of a parent cuts the line of descent.
 	known map[int]int64
 }
 
-func startTree(c Command, env []string, files []*os.File) (*tree, error) {
-	// A session is also a group, and keeps the command off the publisher's terminal.
-	root, err := os.StartProcess(c.Path, c.Args, &os.ProcAttr{Dir: c.Dir, Env: env, Files: files, Sys: attributes()})
-	return &tree{root: root}, err
+// startTree goes round os/exec, whose goroutines and pollers cost a tenth of a short run.
+func startTree(c Command, env []string, job *Job) (*tree, error) {
+	t := &tree{exit: closed}
+	child, err := t.open()
+	defer closeDescriptors(child[:])
+	if err == nil && job.early != nil {
+		err = job.early.holdOpen(t.stdin)
+	} else if err == nil {
+		t.unsent = job.Input
+		t.feed()
+	}
+	if err == nil {
+		files := []uintptr{uintptr(child[0]), uintptr(child[1]), uintptr(child[2])}
+		for _, extra := range c.ExtraFiles {
+			files = append(files, extra.Fd())
+		}
+		// A session is also a group, and keeps the command off the publisher's terminal.
+		t.pid, err = syscall.ForkExec(c.Path, c.Args, &syscall.ProcAttr{Dir: c.Dir, Env: env, Files: files, Sys: attributes()})
+	}
+	if err == nil {
+		err = t.watchExit()
+	}
+	if err != nil {
+		t.close()
+		return nil, &fs.PathError{Op: "fork/exec", Path: c.Path, Err: err}
+	}
+	return t, nil
 }
 
-// release kills what is left of the group once the command has ended.
-// Daemons that it detached on purpose live on.
-func (t *tree) release() {
-	if t.known == nil {
-		_ = syscall.Kill(-t.root.Pid, syscall.SIGKILL)
+func (t *tree) watchExit() error {
+	t.reap = func() (status syscall.WaitStatus, err error) {
+		for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+			_, err = syscall.Wait4(t.pid, &status, 0, nil)
+		}
+		return status, err
 	}
+	if t.exit = exitDescriptor(t.pid); t.exit != closed {
+		return nil
+	}
+	ends, err := pipe()
+	if err != nil {
+		_ = syscall.Kill(-t.pid, syscall.SIGKILL)
+		_, _ = t.reap()
+		return err
+	}
+	t.exit, t.reap = ends[0], sync.OnceValues(t.reap)
+	go func() {
+		_, _ = t.reap()
+		closeDescriptors(ends[1:])
+	}()
+	return nil
 }
+
+func (t *tree) exited() bool {
+	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(t.exit), Events: unix.POLLIN}}, 0)
+	return n > 0
+}
+
+// attend feeds and drains the command until it exits.
+func (t *tree) attend(job *Job) error {
+	if job.early != nil && job.early.await(t.exited, job) {
+		t.unsent = job.Input
+		t.feed()
+		job.early.letGo()
+	}
+	t.pump(t.exit, job)
+	switch status, err := t.reap(); {
+	case err != nil:
+		return err
+	case status.Signaled():
+		return &ExitError{Code: -1, how: "signal: " + status.Signal().String()}
+	case status.ExitStatus() != 0:
+		return &ExitError{Code: status.ExitStatus(), how: fmt.Sprint("exit status ", status.ExitStatus())}
+	}
+	return nil
+}
+
+// release kills what is left of the group once the command has ended, and
+// takes its last output. Daemons that it detached on purpose live on.
+func (t *tree) release(job *Job) {
+	if t.known == nil {
+		_ = syscall.Kill(-t.pid, syscall.SIGKILL)
+	}
+	t.drain(job)
+}
+
+func (t *tree) close() { closeDescriptors([]int{t.stdin, t.outputs[0], t.outputs[1], t.exit}) }
 
 // killPatience bounds the wait for a killed process that is stuck in the kernel.
 const killPatience = 2 * time.Second
@@ -45,9 +128,9 @@ func (t *tree) stop(grace time.Duration, mark string) {
 	alive := t.census(mark)
 	// SIGCONT lets a suspended process act on the SIGTERM.
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT} {
-		_ = syscall.Kill(-t.root.Pid, signal)
+		_ = syscall.Kill(-t.pid, signal)
 		for _, m := range alive {
-			if m.group != t.root.Pid {
+			if m.group != t.pid {
 				_ = syscall.Kill(m.pid, signal)
 			}
 		}
@@ -56,7 +139,7 @@ func (t *tree) stop(grace time.Duration, mark string) {
 	for pause := time.Millisecond; len(alive) > 0 && time.Since(killAt) < killPatience; pause = min(2*pause, 50*time.Millisecond) {
 		if !time.Now().Before(killAt) {
 			for _, m := range alive {
-				if m.group == t.root.Pid {
+				if m.group == t.pid {
 					m.pid = -m.group // the group at once, in case it is forking
 				}
 				_ = syscall.Kill(m.pid, syscall.SIGKILL)
@@ -65,14 +148,13 @@ func (t *tree) stop(grace time.Duration, mark string) {
 		time.Sleep(pause)
 		alive = t.census(mark)
 	}
-	_ = t.root.Kill()
 }
 
 // census lists the tree's live processes: the command's session, whatever
 // carries the run's mark, and all their descendants.
 func (t *tree) census(mark string) []member {
 	table := processTable()
-	leader := t.root.Pid
+	leader := t.pid
 	for _, m := range table {
 		if started, seen := t.known[m.pid]; m.pid == leader && seen && started != m.started {
 			leader = -1 // the pid now leads a stranger's session
@@ -85,7 +167,7 @@ func (t *tree) census(mark string) []member {
 	for _, m := range table {
 		started, seen := t.known[m.pid]
 		if seen && started == m.started || m.group == leader || m.session == leader ||
-			m.started >= t.known[t.root.Pid] && carriesMark(m.pid, mark) {
+			m.started >= t.known[t.pid] && carriesMark(m.pid, mark) {
 			alive = append(alive, m)
 		} else {
 			children[m.parent] = append(children[m.parent], m)

@@ -1,8 +1,10 @@
 package process
 
 import (
+	"errors"
 	"io"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 	"unsafe"
@@ -13,17 +15,31 @@ import (
 // tree is a job object, which holds every descendant and dies with relay.
 type tree struct {
 	root *os.Process
-	job  windows.Handle
+	pid  int
+	// pipes are relay's ends of stdin, stdout and stderr.
+	pipes    [3]*os.File
+	draining sync.WaitGroup
+	job      windows.Handle
 }
 
-func startTree(c Command, env []string, files []*os.File) (*tree, error) {
+func startTree(c Command, env []string, _ *Job) (*tree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
 	t := &tree{job: job}
+	var child [3]*os.File
+	var errs [3]error
+	child[0], t.pipes[0], errs[0] = os.Pipe()
+	t.pipes[1], child[1], errs[1] = os.Pipe()
+	t.pipes[2], child[2], errs[2] = os.Pipe()
+	defer closeAll(child[:]...)
+	if err := errors.Join(errs[:]...); err != nil {
+		t.close()
+		return nil, err
+	}
 	// Suspended, it cannot start a child before it is in the job.
-	t.root, err = os.StartProcess(c.Path, c.Args, &os.ProcAttr{Dir: c.Dir, Env: env, Files: files, Sys: &syscall.SysProcAttr{
+	t.root, err = os.StartProcess(c.Path, c.Args, &os.ProcAttr{Dir: c.Dir, Env: env, Files: child[:], Sys: &syscall.SysProcAttr{
 		CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP,
 	}})
 	if err == nil {
@@ -33,9 +49,10 @@ func startTree(c Command, env []string, files []*os.File) (*tree, error) {
 		}
 	}
 	if err != nil {
-		t.release()
+		t.close()
 		return nil, err
 	}
+	t.pid = t.root.Pid
 	return t, nil
 }
 
@@ -62,20 +79,37 @@ func (t *tree) adoptRoot() error {
 // stop gives no grace, as Windows has no signal that asks a tree to end.
 func (t *tree) stop(time.Duration, string) { _ = windows.TerminateJobObject(t.job, 1) }
 
-func (t *tree) release() {
-	_ = windows.CloseHandle(t.job)
-	t.job = 0
+// attend feeds and drains the command until it exits.
+func (t *tree) attend(job *Job) error {
+	go func() {
+		_, _ = t.pipes[0].Write(job.Input) // a command is free to ignore its input
+		_ = t.pipes[0].Close()
+	}()
+	t.draining.Go(func() { _, _ = io.Copy(job.Stdout, t.pipes[1]) })
+	t.draining.Go(func() { _, _ = io.Copy(job.Stderr, t.pipes[2]) })
+	state, err := t.root.Wait()
+	if err == nil && !state.Success() {
+		return &ExitError{Code: state.ExitCode(), how: state.String()}
+	}
+	return err
 }
 
-// Closing the job ends every writer, so EOF always comes.
-func interruptDrain(*os.File)                   {}
-func drainBuffered(*os.File, []byte, io.Writer) {}
+// release ends every writer, so the outputs always end.
+func (t *tree) release(*Job) {
+	t.stop(0, "")
+	t.draining.Wait()
+}
+
+func (t *tree) close() {
+	_ = windows.CloseHandle(t.job)
+	closeAll(t.pipes[:]...)
+}
 
 // Guardian has nothing to do on Windows, where a job dies with relay.
 type Guardian struct{}
 
 // StartGuardian returns nil.
-func StartGuardian(time.Duration, string) (*Guardian, error) { return nil, nil }
+func StartGuardian(time.Duration, string, int) (*Guardian, error) { return nil, nil }
 
 // Close does nothing.
 func (*Guardian) Close()                 {}

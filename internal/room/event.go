@@ -12,6 +12,8 @@ import (
 const (
 	Operator = "OPERATOR"
 	Everyone = "ALL"
+	// itself is the sender of what nobody said.
+	itself = "ROOM"
 )
 
 // Types of event that are also mail.

@@ -2,6 +2,7 @@ package room
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -38,8 +39,10 @@ type Mail struct {
 	Messages []Message `json:"messages"`
 	More     bool      `json:"more,omitzero"`
 	// Cursor is what to acknowledge, or to give as since, after these.
-	Cursor       int  `json:"cursor"`
-	StickOffered bool `json:"stick_offered,omitzero"`
+	Cursor int `json:"cursor"`
+	// Unanswered has the IDs of questions to the role that it has read before.
+	Unanswered   []int `json:"unanswered,omitempty"`
+	StickOffered bool  `json:"stick_offered,omitzero"`
 }
 
 func inbox(c *call) (any, error) { return c.readMail() }
@@ -48,6 +51,7 @@ func (c *call) readMail() (mail Mail, err error) {
 	var ids []int
 	c.mu.Lock()
 	mail.Status, mail.Cursor, mail.StickOffered = c.status(), *cmp.Or(c.Since, &c.me.cursor), c.stick.offeredTo == c.me
+	mail.Unanswered = slices.DeleteFunc(c.open(c.me.role), func(id int) bool { return id > c.me.cursor })
 	for id := range c.mail(c.me, mail.Cursor) {
 		if c.Since != nil || !c.me.spared[id] {
 			if ids = append(ids, id); len(ids) > maxPageMessages {
@@ -67,13 +71,18 @@ func (c *call) readMail() (mail Mail, err error) {
 
 func wait(c *call) (any, error) {
 	c.Since = nil
-	woken, err := c.await(c.ctx, c.until, func() bool { return c.closed || c.hasMail(c.me) })
+	wasComplete := c.outcome().Status == complete
+	woken, err := c.await(c.ctx, c.until, func() bool {
+		return c.closed || c.hasMail(c.me) || !c.OnlyMail && (c.stick.offeredTo == c.me || !wasComplete && c.status() == complete)
+	})
 	if err != nil {
 		return nil, err
 	}
 	mail, err := c.readMail()
 	if !woken && len(mail.Messages) == 0 {
-		mail.Outcome = timedOut("nothing came, and the room is %s", mail.Status)
+		if mail.Outcome = timedOut("nothing came"); wasComplete {
+			mail.Hint = "nothing came, and every role is done; you can stop waiting"
+		}
 	}
 	return mail, err
 }

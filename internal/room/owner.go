@@ -94,19 +94,23 @@ func (h *Host) checkSetup(setup *Setup) error {
 		if capability := setup.Assigned[role]; h.Engines[capability] == nil {
 			return wire.NotFound.Errorf("there is no capability %.80q; this relay has: %s", capability, cmp.Or(strings.Join(slices.Sorted(maps.Keys(h.Engines)), ", "), "none")).WithHint("assign one that relay serve publishes")
 		}
-		if !slices.Contains(setup.Roles, role) {
+		if i := slices.IndexFunc(setup.Roles, func(listed string) bool { return strings.EqualFold(listed, role) }); i < 0 {
 			setup.Roles = append(setup.Roles, role)
+		} else {
+			capability := setup.Assigned[role]
+			delete(setup.Assigned, role)
+			setup.Assigned[setup.Roles[i]] = capability
 		}
 	}
 	if len(setup.Roles) == len(setup.Assigned) || len(setup.Roles) > maxRoles {
 		return wire.InvalidRequest.Errorf("a room has up to %d roles, and at least one that no capability holds", maxRoles).WithHint("name them as in --roles DEV,OPS")
 	}
-	taken := map[string]bool{Operator: true, Everyone: true}
+	taken := map[string]bool{Operator: true, Everyone: true, itself: true}
 	for _, role := range setup.Roles {
 		if err := wire.CheckName("role", role); err != nil {
 			return err
 		} else if taken[strings.ToUpper(role)] {
-			return wire.InvalidRequest.Errorf("the role %s is named twice, or is one of %s and %s", role, Operator, Everyone).WithHint("rename it; case does not count")
+			return wire.InvalidRequest.Errorf("the role %s is named twice, or is one of %s, %s and %s", role, Operator, Everyone, itself).WithHint("rename it; case does not count")
 		}
 		taken[strings.ToUpper(role)] = true
 	}

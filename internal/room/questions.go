@@ -28,8 +28,9 @@ type Reply struct {
 
 // ask posts a question or rejoins it, by its text or its ID, and waits.
 func ask(c *call) (any, error) {
-	id, err := c.ID, error(nil)
+	id := c.ID
 	if id == 0 {
+		var err error
 		if id, err = c.pose(); err != nil {
 			return nil, err
 		}
@@ -40,7 +41,11 @@ func ask(c *call) (any, error) {
 	}
 	var replyID int
 	if answered, err := c.await(c.ctx, c.until, func() bool { replyID = c.replies[id]; return replyID != 0 }); !answered {
-		return Answer{Outcome: timedOut("%s has not answered yet, and the question stays open", asked.To), AskID: id}, err
+		state := "has not answered yet"
+		if m := c.member(asked.To); m != nil && locked(c.room, func() bool { return m.kicked }) {
+			state = "was kicked, so only the owner or a newly invited agent can answer"
+		}
+		return Answer{Outcome: timedOut("%s %s, and the question stays open", asked.To, state), AskID: id}, err
 	}
 	e, err := c.load(replyID)
 	answer := Answer{Outcome{Status: "answered"}, id, &Reply{e.From, e.Body, e.Error}}
@@ -69,7 +74,9 @@ func (c *call) pose() (id int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		to = m.role
+		if to = m.role; m == c.me {
+			return 0, wire.Deadlock.Errorf("you are %s, and would wait for yourself", to).WithHint("relay room who lists the others")
+		}
 	}
 	if err := needText("the question", c.Text); err != nil {
 		return 0, err

@@ -40,8 +40,10 @@ type Request struct {
 	Description string   `json:"description,omitzero"`
 	Scope       []string `json:"scope,omitempty"`
 	Since       *int     `json:"since,omitzero"`
-	Cursor      int      `json:"cursor,omitzero"`
-	IfVersion   int      `json:"if_version,omitzero"`
+	// OnlyMail keeps a standing offer of the stick from ending a wait.
+	OnlyMail  bool `json:"only_mail,omitzero"`
+	Cursor    int  `json:"cursor,omitzero"`
+	IfVersion int  `json:"if_version,omitzero"`
 
 	Turn       int      `json:"turn,omitzero"`
 	Status     string   `json:"status,omitzero"`

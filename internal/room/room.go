@@ -207,7 +207,7 @@ func (r *room) find(role string) (*member, error) {
 func (r *room) findLive(role string) (*member, error) {
 	m, err := r.find(role)
 	if err == nil && m.capability != "" {
-		return nil, wire.InvalidRequest.Errorf("the capability %s holds %s, which only answers questions", m.capability, m.role).WithHint("use relay room ask %s TEXT", m.role)
+		return nil, wire.InvalidRequest.Errorf("the capability %s holds %s, which only answers questions", m.capability, m.role).WithHint("name a role with a live agent; members reach this one with relay room ask")
 	}
 	return m, err
 }

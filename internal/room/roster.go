@@ -33,6 +33,8 @@ type Overview struct {
 	Role   string    `json:"role,omitzero"`
 	Task   string    `json:"task"`
 	Roster []Listing `json:"roster"`
+	// Questions are open ones, which an earlier agent in the role may have read.
+	Questions []Message `json:"questions,omitempty"`
 }
 
 func (c *call) overview() Overview {
@@ -88,7 +90,11 @@ func join(c *call) (any, error) {
 		return nil, err
 	}
 	started, err := c.await(c.ctx, c.until, func() bool { return c.started })
+	if err != nil {
+		return nil, err
+	}
 	view := c.overview()
+	view.Questions, _, err = c.page(locked(c.room, func() []int { return c.open(c.me.role) }))
 	if !started {
 		var missing []string
 		for _, listed := range view.Roster {

@@ -125,6 +125,8 @@ func (s *state) apply(e event) {
 		}
 	case typeDone:
 		from.joined, from.done, from.wants = true, true, 0
+		// It waits for nobody now. A late reply still reaches its mail.
+		s.forget(from, func(q *question) bool { return s.replies[q.id] == 0 })
 	case typeAsk:
 		asked := &question{e.ID, from, e.To, sha256.Sum256([]byte(e.Body))}
 		s.questions[e.ID], from.asks = asked, append(from.asks, asked)

@@ -37,6 +37,9 @@ func (s *stick) apply(e event, from, to *member) {
 		to.wants = 0
 		s.endOffer()
 	case typeGrant, typeTakeover:
+		if e.Type == typeTakeover {
+			s.handoff = noHandoff(to, s.turn, "went silent")
+		}
 		s.holder, s.turn, from.wants, from.held = from, e.Turn, 0, e.ID
 		s.endOffer()
 	case typeRelease:
@@ -72,18 +75,22 @@ func (s *state) offerOn(leaving *member) []event {
 }
 
 func offerTo(m *member) event {
-	return says(typeOffer, Operator, m.role, "The stick is offered to you. Claim it soon with: relay room stick take")
+	return says(typeOffer, itself, m.role, "The stick is offered to you. Claim it soon with: relay room stick take")
 }
 
 // withdraw passes on what a leaving member holds or is offered.
 func (s *state) withdraw(m *member, why string) []event {
-	e := says(typeLapse, Operator, m.role, "")
+	e := says(typeLapse, itself, m.role, "")
 	if s.stick.holder == m {
-		e = release(Handoff{From: m.role, Turn: s.stick.turn, Status: m.role + " " + why + ", and left no handoff", NextAction: "check the state of the shared files"})
+		e = release(*noHandoff(m, s.stick.turn, why))
 	} else if s.stick.offeredTo != m {
 		return nil
 	}
 	return append([]event{e}, s.offerOn(m)...)
+}
+
+func noHandoff(m *member, turn int, why string) *Handoff {
+	return &Handoff{From: m.role, Turn: turn, Status: m.role + " " + why + ", and left no handoff", NextAction: "check the shared files for unfinished edits"}
 }
 
 func release(handoff Handoff) event {
@@ -218,7 +225,9 @@ func releaseStick(c *call) (any, error) {
 	}
 	_, err = c.commit(func() ([]event, error) {
 		if c.stick.holder != c.me || c.stick.turn != c.Turn {
-			return nil, wire.StaleTurn.Errorf("you do not hold the stick in turn %d; the latest turn is %d", c.Turn, c.stick.turn)
+			return nil, wire.StaleTurn.Errorf("turn %d is over, or is not yours; the latest turn is %d", c.Turn, c.stick.turn)
+		} else if next == c.me || next != nil && next.kicked {
+			return nil, wire.InvalidRequest.Errorf("the stick cannot go to %s, which is you or was kicked", next.role).WithHint("name another role, or leave out --to")
 		}
 		events := []event{release(Handoff{c.me.role, c.Turn, c.Status, c.NextAction, c.Refs, c.Questions, c.DoNot})}
 		if next != nil {

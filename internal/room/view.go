@@ -35,14 +35,15 @@ func view(c *call) (any, error) {
 	c.mu.Lock()
 	open, last, version := c.open(Everyone), c.last, len(c.contracts)
 	c.mu.Unlock()
-	questions, err := c.loadAll(open[:min(len(open), shownAtOnce)])
+	overview := c.overview()
+	var err error
+	overview.Questions, err = c.loadAll(open[:min(len(open), shownAtOnce)])
 	return struct {
 		Overview
-		Stick     stickView `json:"stick"`
-		Questions []Message `json:"questions"`
-		Last      int       `json:"last"`
-		Version   int       `json:"version"`
-	}{c.overview(), c.stickView(), questions, last, version}, err
+		Stick   stickView `json:"stick"`
+		Last    int       `json:"last"`
+		Version int       `json:"version"`
+	}{overview, c.stickView(), last, version}, err
 }
 
 func showChanges(c *call) (any, error) {

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -39,7 +38,7 @@ func (e *Engine) Submit(request Request) (r *Run, err error) {
 			return nil, err
 		}
 	}
-	accepted := record{ID: "run_" + rand.Text(), Owner: request.Caller.Owner, Preview: e.preview(request.Input), Created: time.Now(), Continues: request.ConversationID}
+	accepted := record{ID: wire.NewID("run_", e.config.Node), Owner: request.Caller.Owner, Preview: e.preview(request.Input), Created: time.Now(), Continues: request.ConversationID}
 	accepted.Caller, accepted.Address, accepted.Pending = request.Caller.Label, request.Caller.Address, e.config.Approve
 	if request.IdempotencyKey != "" {
 		accepted.Key, accepted.Fingerprint = request.key(), request.fingerprint()
@@ -86,6 +85,8 @@ func (e *Engine) joinOrAdmit(request Request, accepted record) (r *Run, err erro
 		return nil, wire.IdempotencyConflict.Errorf("that idempotency key was used for a different request")
 	case !request.FirstSent.IsZero() && !request.FirstSent.After(e.horizon):
 		return nil, wire.OutcomeUnknown.Errorf("this request was sent before, and the relay's memory does not reach back that far")
+	case !request.FirstSent.IsZero() && e.config.Node != "":
+		return nil, wire.OutcomeUnknown.Errorf("this request was sent before, and another node may have it")
 	case e.draining:
 		return nil, errShuttingDown()
 	}

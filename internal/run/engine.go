@@ -17,7 +17,9 @@ import (
 
 // Config describes one capability. No field has a default here.
 type Config struct {
-	Name           string
+	Name string
+	// Node, if set, marks the IDs of one relay among several.
+	Node           string
 	Executor       Executor
 	Timeout        time.Duration
 	MaxInputBytes  int
@@ -86,6 +88,7 @@ func New(config Config) (*Engine, error) {
 	if config.Store != nil {
 		e.journal = &journal{db: config.Store, space: config.Space}
 	}
+	config.Conversations.Node = config.Node
 	config.Conversations.OnDrop = e.journal.dropConversation
 	e.conversations = conversation.New(config.Conversations)
 	if e.journal != nil {
@@ -114,6 +117,19 @@ func (e *Engine) flush() {
 	if err := e.journal.commit(); err != nil {
 		e.config.Log.Warn("cannot write to the state folder", "error", err)
 	}
+}
+
+// Load is how much an engine holds.
+type Load struct {
+	Running, Queued, PendingApproval, Kept, Conversations int
+	KeptBytes                                             int64
+}
+
+// Load returns that of this moment.
+func (e *Engine) Load() Load {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return Load{len(e.queue.running), len(e.queue.waiting), len(e.pending), e.shelf.finished.Len(), e.conversations.Len(), e.shelf.bytes}
 }
 
 // Drain refuses new work from now on, and whatever has not yet started.

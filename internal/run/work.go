@@ -38,6 +38,11 @@ func (e *Engine) awaitSlot(r *Run) error {
 	}
 	select {
 	case <-r.granted:
+		return context.Cause(r.ctx) // the usual case needs no timer
+	default:
+	}
+	select {
+	case <-r.granted:
 	case <-r.ctx.Done():
 	case <-time.After(e.config.QueueTimeout):
 		r.stop(wire.QueueTimeout.Errorf("the run waited for the limit of %g seconds without starting (--queue-timeout)", e.config.QueueTimeout.Seconds()))

@@ -38,6 +38,7 @@ const (
 	Interrupted           Code = "INTERRUPTED"
 	QueueTimeout          Code = "QUEUE_TIMEOUT"
 	ApprovalTimeout       Code = "APPROVAL_TIMEOUT"
+	NodeUnavailable       Code = "NODE_UNAVAILABLE"
 	UnknownRole           Code = "UNKNOWN_ROLE"
 	Deadlock              Code = "DEADLOCK"
 	AlreadyAnswered       Code = "ALREADY_ANSWERED"
@@ -100,6 +101,7 @@ var catalogue = map[Code]entry{
 	Interrupted:           {500, false, "the command may have done part of its work; ask again if repeating it is harmless"},
 	QueueTimeout:          {503, true, "try again when the relay is less busy"},
 	ApprovalTimeout:       {503, true, "tell the publisher that a request is coming, then ask again"},
+	NodeUnavailable:       {503, false, "its runs and conversations are out of reach until it is back; new work goes to the other nodes"},
 	UnknownRole:           {400, false, "use one of those; relay room who says what each does"},
 	Deadlock:              {409, false, "answer the open question to you first (relay room reply ID TEXT), or post instead of asking"},
 	AlreadyAnswered:       {409, false, "to add to the answer, use relay room post"},

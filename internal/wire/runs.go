@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"crypto/rand"
+	"time"
+)
 
 // Statuses of a run.
 const (
@@ -55,4 +58,12 @@ type Event struct {
 	Base64 []byte `json:"base64,omitzero"`
 	// Run has the Status and Position of a status event, and all of a finished run.
 	Run
+}
+
+// NewID returns an ID that cannot be guessed, marked with a node if there is one.
+func NewID(prefix, node string) string {
+	if node != "" {
+		prefix += node + "."
+	}
+	return prefix + rand.Text()
 }

@@ -17,7 +17,9 @@ const (
 
 	CallerIDHeader       = "X-Relay-Caller-Id"
 	IdempotencyKeyHeader = "Idempotency-Key"
-	ResendAgeHeader      = "X-Relay-Resend-Age"
+	// ConversationHeader repeats an ID of the body, for a proxy to route by.
+	ConversationHeader = "X-Relay-Conversation-Id"
+	ResendAgeHeader    = "X-Relay-Resend-Age"
 )
 
 // Transport is how a card says that it speaks this protocol.

@@ -50,7 +50,7 @@ keepDrawing(async () => {
   setText(document, "#stick", describeStick(view.stick));
   if (to.length === 1) for (const { role, capability } of view.roster) if (!capability) to.add(new Option(role));
   fillTable("#roster", view.roster.map(rosterRow));
-  fillTable("#questions", view.questions.map(questionRow));
+  fillTable("#questions", (view.questions ?? []).map(questionRow));
   if (view.last > cursor) await drawLog(Math.max(cursor, view.last - shownEvents));
   if (view.version !== version) await drawContract();
 });

@@ -46,7 +46,7 @@ export async function startRun(input, files, signal) {
   for (const file of files) upload.append("file", file);
 
   /** @type {Record<string, string>} */
-  const headers = { "Idempotency-Key": randomID() };
+  const headers = { "Idempotency-Key": randomID(), ...(conversationID && { "X-Relay-Conversation-Id": conversationID }) };
   const firstSent = Date.now();
   for (let attempt = 0; ; attempt++) {
     try {

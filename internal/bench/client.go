@@ -1,0 +1,48 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+
+	"relay/internal/wire"
+)
+
+// client keeps its connections alive.
+type client struct {
+	url, key string
+	http     *http.Client
+}
+
+func newClient(url, key string) *client {
+	return &client{url, key, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}}}
+}
+
+func (c *client) do(ctx context.Context, method, path string, body []byte) (status int, reply []byte, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + c.key}, wire.CallerIDHeader: {"bench"}}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	read := bytes.NewBuffer(make([]byte, 0, max(0, response.ContentLength)+bytes.MinRead))
+	_, err = read.ReadFrom(response.Body)
+	return response.StatusCode, read.Bytes(), err
+}
+
+func (c *client) post(ctx context.Context, path string, body []byte) ([]byte, error) {
+	status, reply, err := c.do(ctx, http.MethodPost, path, body)
+	if err == nil && status != http.StatusOK {
+		err = fmt.Errorf("status %d: %.300s", status, reply)
+	}
+	return reply, err
+}
+
+func (c *client) invoking(label string) way {
+	return way{label, asJSON, func(ctx context.Context, body []byte) ([]byte, error) { return c.post(ctx, wire.InvokePath, body) }, echoedAsResult}
+}

@@ -1,0 +1,167 @@
+//go:build unix
+
+package process
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+const (
+	// renewAfter keeps a waiting process from going stale.
+	renewAfter    = 10 * time.Minute
+	checkInterval = 500 * time.Millisecond
+	// refillDelay lets a short request have the processor before the next start takes it.
+	refillDelay  = 20 * time.Millisecond
+	firstBackOff = 100 * time.Millisecond
+	maxBackOff   = time.Minute
+)
+
+// Pool is a Runner that keeps processes waiting on stdin. Each serves one job,
+// and a job that finds none gets a process of its own.
+type Pool struct {
+	runner     Runner
+	log        *slog.Logger
+	renewAfter time.Duration
+	claims     chan *claim
+	life       context.Context
+	end        context.CancelFunc
+	working    sync.WaitGroup
+}
+
+// claim is a job on its way to a waiting process.
+type claim struct {
+	ctx  context.Context
+	job  Job
+	done chan error
+}
+
+var errDiedWaiting = errors.New("the process died while it waited")
+
+// NewPool keeps one process waiting for each of the guardian's stashes.
+func NewPool(runner Runner, guardian *Guardian, log *slog.Logger) (*Pool, error) {
+	if guardian == nil {
+		return nil, errors.New("--prestart needs /bin/sh, to hold stdin open if relay is killed: leave it out")
+	}
+	return newPool(runner, guardian, log, renewAfter), nil
+}
+
+func newPool(runner Runner, guardian *Guardian, log *slog.Logger, renewAfter time.Duration) *Pool {
+	p := &Pool{runner: runner, log: log, renewAfter: renewAfter, claims: make(chan *claim)}
+	p.life, p.end = context.WithCancel(context.Background())
+	for _, s := range guardian.stashes {
+		p.working.Go(func() { p.keepFilled(s) })
+	}
+	return p
+}
+
+// Run implements Runner. A waiting process cannot be given the job's Env or Args.
+func (p *Pool) Run(ctx context.Context, job Job) error {
+	for {
+		c := &claim{ctx, job, make(chan error, 1)}
+		select {
+		case p.claims <- c:
+			if err := <-c.done; !errors.Is(err, errDiedWaiting) {
+				return err
+			}
+		default:
+			return p.runner.Run(ctx, job)
+		}
+	}
+}
+
+// Close stops the waiting processes. It does nothing on nil.
+func (p *Pool) Close() {
+	if p != nil {
+		p.end()
+		p.working.Wait()
+	}
+}
+
+func (p *Pool) keepFilled(s *stash) {
+	for backOff := firstBackOff; p.life.Err() == nil; {
+		e := &early{pool: p, stash: s, vacated: make(chan struct{}), ended: make(chan struct{})}
+		p.working.Go(e.run)
+		<-e.vacated
+		pause, ended := refillDelay, e.ended
+		if e.failure == nil {
+			backOff = firstBackOff
+		} else {
+			p.log.Warn("a prestarted process ended before it had a request; the command must wait on stdin", "error", e.failure, "next_try", backOff.String())
+			pause, ended, backOff = backOff, nil, min(2*backOff, maxBackOff)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ended:
+		case <-p.life.Done():
+		}
+	}
+}
+
+// early is one process that starts before its request.
+type early struct {
+	pool  *Pool
+	stash *stash
+	stop  context.CancelCauseFunc
+	claim *claim
+	// unwatch ends the tie to the claim's context.
+	unwatch func() bool
+	// failure is set before vacated closes, which frees the stash.
+	failure        error
+	vacated, ended chan struct{}
+}
+
+func (e *early) run() {
+	defer close(e.ended)
+	ctx, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	e.stop = stop
+	err := e.pool.runner.Run(ctx, Job{RunID: "prestart_" + rand.Text(), Stdout: io.Discard, Stderr: io.Discard, early: e})
+	if e.claim != nil {
+		e.unwatch()
+		e.claim.done <- err
+		return
+	}
+	if ctx.Err() == nil {
+		e.failure = cmp.Or(err, errors.New("exit status 0"))
+	}
+	e.letGo()
+}
+
+// holdOpen keeps stdin from ending, which would pass for an empty request, until letGo.
+func (e *early) holdOpen(stdin int) error { return e.stash.put(stdin) }
+
+func (e *early) letGo() {
+	e.stash.empty()
+	close(e.vacated)
+}
+
+// await fills in job and reports true once a request has claimed the process.
+// Otherwise the process has exited, or is being stopped.
+func (e *early) await(exited func() bool, job *Job) bool {
+	for check, stale := time.Tick(checkInterval), time.After(e.pool.renewAfter); !exited(); {
+		select {
+		case <-check:
+			continue
+		case c := <-e.pool.claims:
+			if exited() {
+				c.done <- errDiedWaiting
+				return false
+			}
+			e.claim, job.Input, job.Stdout, job.Stderr = c, c.job.Input, c.job.Stdout, c.job.Stderr
+			e.unwatch = context.AfterFunc(c.ctx, func() { e.stop(context.Cause(c.ctx)) })
+			return true
+		case <-stale:
+		case <-e.pool.life.Done():
+		}
+		e.stop(nil)
+		break
+	}
+	return false
+}

@@ -1,0 +1,61 @@
+package server
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/VictoriaMetrics/metrics"
+
+	"relay/internal/run"
+	"relay/internal/wire"
+)
+
+var durationBuckets = []float64{0.005, 0.025, 0.1, 0.5, 2, 10, 30, 120, 600}
+
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "{", "(", "}", ")")
+
+// series names a metric of this capability.
+func (e *endpoint) series(name, moreLabels string) string {
+	return `relay_` + name + `{capability="` + labelEscapes.Replace(e.Name) + `"` + moreLabels + `}`
+}
+
+func (e *endpoint) count(a run.Account) {
+	e.metrics.GetOrCreateCounter(e.series("runs_total", `,outcome="`+a.Outcome+`"`)).Inc()
+	e.metrics.GetOrCreatePrometheusHistogramExt(e.series("run_duration_seconds", ""), durationBuckets).Update(a.Duration.Seconds())
+}
+
+func (e *endpoint) countRefusal(code wire.Code) {
+	e.metrics.GetOrCreateCounter(e.series("refusals_total", `,code="`+string(code)+`"`)).Inc()
+}
+
+// showMetrics leaves out the capabilities that the key is not for.
+func (s *Server) showMetrics(w http.ResponseWriter, _ *http.Request, v visit) error {
+	shown, err := s.offeredTo(v)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	for _, e := range shown {
+		e.metrics.WritePrometheus(w)
+		load := e.engine.Load()
+		gauges := map[string]int{
+			"runs_running": load.Running, "runs_queued": load.Queued, "runs_pending_approval": load.PendingApproval,
+			"runs_kept": load.Kept, "kept_bytes": int(load.KeptBytes), "conversations": load.Conversations, "slots": e.MaxConcurrency,
+		}
+		for _, name := range slices.Sorted(maps.Keys(gauges)) {
+			metrics.WriteGaugeUint64(w, e.series(name, ""), uint64(gauges[name]))
+		}
+	}
+	metrics.WriteGoMetrics(w)
+	metrics.WriteFDMetrics(w)
+	return nil
+}
+
+func (s *Server) showReadiness(w http.ResponseWriter, r *http.Request, v visit) error {
+	if s.draining.Load() {
+		return wire.ShuttingDown.Errorf("the relay is shutting down")
+	}
+	return showHealth(w, r, v)
+}
