@@ -1,8 +1,6 @@
 package main_test
 
 import (
-	"io"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -20,12 +18,7 @@ func TestTheGuideHasWorkingCommandsAndNoKey(t *testing.T) {
 	wantContains(t, run(t, "guide").Stdout, "relay logins")
 
 	team, _ := serveTeam(t)
-	response, err := http.Get(team.URL + "/llms.txt")
-	must(t, err)
-	defer response.Body.Close()
-	served, err := io.ReadAll(response.Body)
-	must(t, err)
-	wantContains(t, string(served), team.Call(t, "guide").Stdout, "--capability upper", team.URL+"/openapi.json")
+	wantContains(t, get(t, team.URL+"/llms.txt"), team.Call(t, "guide").Stdout, "--capability upper", team.URL+"/openapi.json")
 }
 
 func TestCompletion(t *testing.T) {

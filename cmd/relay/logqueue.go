@@ -8,7 +8,9 @@ import (
 
 const (
 	maxLogBacklog = 4 << 20
-	logFlushTime  = time.Second
+	// logPause gathers the lines of a busy relay, as waking a writer for each slows its replies.
+	logPause     = 10 * time.Millisecond
+	logFlushTime = time.Second
 )
 
 // logQueue keeps a paused reader of the log, such as less, from holding up
@@ -57,6 +59,9 @@ func (q *logQueue) copyTo(w io.Writer, reportDropped func(lines int)) {
 		_, _ = w.Write(lines)
 		if dropped > 0 {
 			reportDropped(dropped)
+		}
+		if !closing {
+			time.Sleep(logPause)
 		}
 	}
 }

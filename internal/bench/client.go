@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strconv"
+	"strings"
 
 	"relay/internal/wire"
 )
@@ -45,4 +47,16 @@ func (c *client) post(ctx context.Context, path string, body []byte) ([]byte, er
 
 func (c *client) invoking(label string) way {
 	return way{label, asJSON, func(ctx context.Context, body []byte) ([]byte, error) { return c.post(ctx, wire.InvokePath, body) }, echoedAsResult}
+}
+
+// gauge returns the first metric whose name starts so, or -1.
+func (c *client) gauge(ctx context.Context, name string) int {
+	_, all, _ := c.do(ctx, http.MethodGet, "/metrics", nil)
+	for line := range strings.Lines(string(all)) {
+		if words := strings.Fields(line); strings.HasPrefix(line, name) {
+			value, _ := strconv.Atoi(words[len(words)-1])
+			return value
+		}
+	}
+	return -1
 }

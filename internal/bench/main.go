@@ -36,6 +36,11 @@ func scenarios() []scenario {
 		{"stream", "delay from a command's write to its watcher", stream},
 		{"files", "peak memory that a 200 MB file each way adds", files},
 		{"rooms", "delay from a post to each of 100 waiting members", rooms},
+		{"prestart", "an interpreter that is already waiting, as a ratio to one that is not", prestart},
+		{"conversations", "latency with 20,000 conversations, as a ratio to none", conversations},
+		{"pool", "runs of a sleeping command on three nodes, as a ratio to one", pool},
+		{"soak", "100,000 mixed runs beside 1,000 idle connections", soak(100_000)},
+		{"soak-short", "the same with 4,000 runs", soak(4000)},
 		{"against", "the plain call, with this build and another", against},
 	}
 }
@@ -109,5 +114,5 @@ func run(chosen []scenario) error {
 
 // report prints one figure of a scenario.
 func report(label, format string, args ...any) {
-	fmt.Printf("  %-22s %s\n", label, fmt.Sprintf(format, args...))
+	fmt.Printf("  %-24s %s\n", label, fmt.Sprintf(format, args...))
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -76,6 +77,11 @@ type Pid struct{ process *os.Process }
 func (p Pid) Alive() bool {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.process.Pid))
 	return !bytes.Contains(stat, []byte(") Z ")) && p.process.Signal(syscall.Signal(0)) == nil
+}
+
+// Kill ends the process and its group.
+func (p Pid) Kill() {
+	_ = exec.Command("sh", "-c", fmt.Sprint("kill -s KILL -- -", p.process.Pid)).Run()
 }
 
 // Gone insists that every one of the processes ends.
