@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strconv"
@@ -15,23 +16,23 @@ import (
 const maxWait = 5 * time.Minute
 
 func invoke(w http.ResponseWriter, r *http.Request, v visit) error {
-	started, err := v.submit(r)
+	request, err := v.requestOf(r)
 	if err != nil {
 		return err
 	}
-	select {
-	case <-started.Done():
-	case <-r.Context().Done():
-		if v.caller.Barred() != nil {
-			break
+	var started *run.Run
+	if request.IdempotencyKey == "" {
+		started, err = v.engine.Do(r.Context(), request)
+	} else if started, err = v.engine.Submit(request); err == nil {
+		select {
+		case <-started.Done():
+		case <-r.Context().Done():
+			if v.caller.Barred() == nil {
+				panic(http.ErrAbortHandler) // the run goes on for a repeat to join
+			}
 		}
-		if r.Header.Get(wire.IdempotencyKeyHeader) != "" {
-			panic(http.ErrAbortHandler) // the run goes on for a repeat to join
-		}
-		started.Cancel("the caller disconnected")
-		<-started.Done()
 	}
-	if err := v.caller.Barred(); err != nil {
+	if err := cmp.Or(err, v.caller.Barred()); err != nil {
 		return err
 	}
 	if view := started.View(); view.Error != nil {
@@ -51,22 +52,26 @@ func noteDelivery(w http.ResponseWriter, r *http.Request, finished *run.Run) {
 }
 
 func startRun(w http.ResponseWriter, r *http.Request, v visit) error {
-	started, err := v.submit(r)
+	request, err := v.requestOf(r)
+	if err != nil {
+		return err
+	}
+	started, err := v.engine.Submit(request)
 	if err == nil {
 		writeJSON(w, http.StatusAccepted, started.Summary())
 	}
 	return err
 }
 
-func (v visit) submit(r *http.Request) (*run.Run, error) {
+func (v visit) requestOf(r *http.Request) (run.Request, error) {
 	request := run.Request{Caller: v.caller, IdempotencyKey: r.Header.Get(wire.IdempotencyKeyHeader)}
 	if utf8.RuneCountInString(request.IdempotencyKey) > wire.MaxIdempotencyKey {
-		return nil, wire.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
+		return request, wire.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
 	}
 	if header := r.Header.Get(wire.ResendAgeHeader); header != "" {
 		age, err := text.ParseDuration(header)
 		if err != nil || request.IdempotencyKey == "" {
-			return nil, wire.InvalidRequest.Errorf("%s takes a number of seconds, and needs an %s", wire.ResendAgeHeader, wire.IdempotencyKeyHeader).
+			return request, wire.InvalidRequest.Errorf("%s takes a number of seconds, and needs an %s", wire.ResendAgeHeader, wire.IdempotencyKeyHeader).
 				WithHint("send the first attempt's key, and the time since that attempt")
 		}
 		request.FirstSent = time.Now().Add(-age)
@@ -78,9 +83,8 @@ func (v visit) submit(r *http.Request) (*run.Run, error) {
 	}
 	if err != nil {
 		request.Folder.Remove()
-		return nil, err
 	}
-	return v.engine.Submit(request)
+	return request, err
 }
 
 func listRuns(w http.ResponseWriter, _ *http.Request, v visit) error {

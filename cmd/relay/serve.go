@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,6 +23,8 @@ import (
 	"relay/internal/wire"
 	"relay/server"
 )
+
+const minProcessors = 6
 
 // The defaults of the flags below.
 const (
@@ -84,6 +87,10 @@ func (c *serveCommand) run(out *output) error {
 	}
 	key = strings.Clone(key) // it may be part of the command line
 	hideFromChildren(key)
+	// Starting a process ties up one of Go's processors until the exec, though it uses no CPU.
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < minProcessors {
+		runtime.GOMAXPROCS(minProcessors)
+	}
 	capabilities, err := c.capabilities()
 	if err != nil {
 		return err

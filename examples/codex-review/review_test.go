@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"relay/examples/internal/readme"
 	"relay/internal/testkit"
 	"relay/internal/testkit/agentlab"
 	"relay/internal/testkit/mockmodel"
+	"relay/internal/testkit/readme"
 )
 
 func TestMain(m *testing.M) { agentlab.Main(m) }

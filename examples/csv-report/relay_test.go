@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"relay/examples/internal/readme"
 	"relay/internal/testkit"
+	"relay/internal/testkit/readme"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

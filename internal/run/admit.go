@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -28,7 +29,20 @@ type Request struct {
 
 // Submit starts a run, joins the run with the same idempotency key, or
 // refuses at once with nothing done.
-func (e *Engine) Submit(request Request) (r *Run, err error) {
+func (e *Engine) Submit(request Request) (*Run, error) {
+	return e.enter(request, func(r *Run) { go e.work(r) })
+}
+
+// Do is Submit that spares a hand-over between goroutines: it returns once a
+// new run has finished, and cancels that run if ctx ends.
+func (e *Engine) Do(ctx context.Context, request Request) (*Run, error) {
+	return e.enter(request, func(r *Run) {
+		defer context.AfterFunc(ctx, func() { r.Cancel("the caller disconnected") })()
+		e.work(r)
+	})
+}
+
+func (e *Engine) enter(request Request, start func(*Run)) (r *Run, err error) {
 	if len(request.Input) > e.config.MaxInputBytes {
 		request.Folder.Remove()
 		return nil, wire.TooLarge(int64(e.config.MaxInputBytes))
@@ -46,6 +60,8 @@ func (e *Engine) Submit(request Request) (r *Run, err error) {
 	r, err = e.joinOrAdmit(request, accepted)
 	if err != nil || r.ID() != accepted.ID {
 		request.Folder.Remove()
+	} else {
+		start(r)
 	}
 	return r, err
 }
@@ -125,7 +141,6 @@ func (e *Engine) admit(request Request, accepted record) (r *Run, err error) {
 	} else {
 		e.queue.add(r)
 	}
-	go e.work(r)
 	return r, nil
 }
 

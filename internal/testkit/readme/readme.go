@@ -1,5 +1,5 @@
-// Package readme runs the commands that an example's README shows, so that a
-// README which stops working fails its example's test.
+// Package readme runs the commands that a README shows, so that a README which
+// stops working fails a test.
 package readme
 
 import (
@@ -17,7 +17,13 @@ var fenced = regexp.MustCompile("(?ms)^```\\w*\n(.*?)^```$")
 // Block returns the first code block of ./README.md that contains text.
 func Block(t testing.TB, text string) string {
 	t.Helper()
-	page, err := os.ReadFile("README.md")
+	return BlockOf(t, "README.md", text)
+}
+
+// BlockOf is Block for the page at path.
+func BlockOf(t testing.TB, path, text string) string {
+	t.Helper()
+	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +32,7 @@ func Block(t testing.TB, text string) string {
 			return match[1]
 		}
 	}
-	t.Fatalf("README.md has no code block with %q", text)
+	t.Fatalf("%s has no code block with %q", path, text)
 	return ""
 }
 
