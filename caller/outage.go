@@ -39,6 +39,9 @@ func dropped(err error) bool {
 		return true
 	}
 	failure := wire.AsError(err, wire.LocalError)
+	if failure.Code == wire.NodeUnavailable { // the proxy says 503 once it knows that the node is down
+		return failure.Status != http.StatusServiceUnavailable
+	}
 	return failure.Code == wire.HTTPError && failure.Status >= http.StatusBadGateway && failure.Status <= http.StatusGatewayTimeout
 }
 

@@ -27,9 +27,13 @@ func (c *Client) Start(ctx context.Context, request Request) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	post.header.Set(wire.IdempotencyKeyHeader, cmp.Or(request.IdempotencyKey, rand.Text()))
 	s := &sending{client: c, post: post}
-	err = retryRefusals(ctx, request.RetryFor, func() error { return s.send(ctx) })
+	err = retryRefusals(ctx, request.RetryFor, func() error {
+		if s.firstSent.IsZero() { // after a plain refusal, a new key lets a proxy choose another node
+			post.header.Set(wire.IdempotencyKeyHeader, cmp.Or(request.IdempotencyKey, rand.Text()))
+		}
+		return s.send(ctx)
+	})
 	return s.run, err
 }
 

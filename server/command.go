@@ -10,6 +10,7 @@ import (
 
 	"relay/internal/agent"
 	"relay/internal/process"
+	"relay/internal/redact"
 	"relay/internal/run"
 	"relay/internal/sandbox"
 	"relay/internal/wire"
@@ -52,7 +53,10 @@ func (s *Server) executor(e *endpoint, command process.Command) (run.Executor, e
 	c := e.Capability
 	runner, err := s.runner(c, command, e.scratch)
 	if err == nil && c.Prestart > 0 {
-		e.pool, err = process.NewPool(runner, e.guardian, s.config.Log.With("capability", c.Name))
+		e.pool, err = process.NewPool(runner, e.guardian, func(death process.Death) {
+			s.config.Log.Warn("a prestarted process ended before it had a request", "capability", c.Name,
+				"error", death.Err, "stderr", redact.String(death.Stderr, e.secrets), "next_try", death.NextTry.String())
+		})
 		runner = e.pool
 	}
 	if err != nil || c.Agent == "" {

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -37,20 +39,41 @@ func (s *Server) showMetrics(w http.ResponseWriter, _ *http.Request, v visit) er
 		return err
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	var samples strings.Builder
 	for _, e := range shown {
-		e.metrics.WritePrometheus(w)
+		e.metrics.WritePrometheus(&samples)
 		load := e.engine.Load()
 		gauges := map[string]int{
 			"runs_running": load.Running, "runs_queued": load.Queued, "runs_pending_approval": load.PendingApproval,
 			"runs_kept": load.Kept, "kept_bytes": int(load.KeptBytes), "conversations": load.Conversations, "slots": e.MaxConcurrency,
 		}
-		for _, name := range slices.Sorted(maps.Keys(gauges)) {
-			metrics.WriteGaugeUint64(w, e.series(name, ""), uint64(gauges[name]))
+		for name, value := range gauges {
+			metrics.WriteGaugeUint64(&samples, e.series(name, ""), uint64(value))
 		}
 	}
+	writeByFamily(w, samples.String())
 	metrics.WriteGoMetrics(w)
 	metrics.WriteFDMetrics(w)
 	return nil
+}
+
+// writeByFamily regroups the capabilities' samples, as the format wants each metric in one place.
+func writeByFamily(w io.Writer, samples string) {
+	const histogram = "relay_run_duration_seconds"
+	families := map[string]string{}
+	for line := range strings.Lines(samples) {
+		name, _, _ := strings.Cut(line, "{")
+		kind := " gauge"
+		if strings.HasPrefix(name, histogram) {
+			name, kind = histogram, " histogram"
+		} else if strings.HasSuffix(name, "_total") {
+			kind = " counter"
+		}
+		families[name+kind] += line
+	}
+	for _, family := range slices.Sorted(maps.Keys(families)) {
+		fmt.Fprintf(w, "# TYPE %s\n%s", family, families[family])
+	}
 }
 
 func (s *Server) showReadiness(w http.ResponseWriter, r *http.Request, v visit) error {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/http"
@@ -28,7 +29,7 @@ func (s *Server) behindProxies(next http.Handler) http.Handler {
 		if address := hostOf(r.RemoteAddr); s.config.trusts(address) {
 			// From the nearest hop outwards: what lies past the first stranger is that stranger's claim.
 			for _, hop := range slices.Backward(forwarded(r, "For")) {
-				if ip, err := netip.ParseAddr(hop); err == nil && s.config.trusts(address) {
+				if ip, err := netip.ParseAddr(cmp.Or(hostOf(hop), strings.Trim(hop, "[]"))); err == nil && s.config.trusts(address) {
 					address = ip.Unmap().WithZone("").String()
 				} else {
 					break

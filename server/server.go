@@ -185,6 +185,9 @@ func (s *Server) Serve(listener net.Listener) error {
 		s.bound = listener.Addr()
 		close(s.listening)
 	})
+	for _, e := range s.endpoints {
+		e.pool.Fill()
+	}
 	if bound, isTCP := listener.Addr().(*net.TCPAddr); isTCP && s.config.Announce {
 		defer discovery.Announce(s.announcement(bound), s.config.Log)()
 	}

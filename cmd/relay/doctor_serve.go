@@ -63,9 +63,6 @@ func (c *doctorCommand) checkCapabilities(found *findings, key string) {
 		if !checkWorkspace(found, capability.Dir) {
 			capability.Dir = "" // the command can still be checked
 		}
-		if capability.Agent == "" && !capability.Files {
-			capability.Prestart = 0 // or the command would be started
-		}
 		// The server's own checks, so that the two cannot disagree.
 		relay, err := c.newServer(config, []server.Capability{capability})
 		if err == nil {

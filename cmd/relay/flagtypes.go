@@ -67,9 +67,9 @@ type network struct{ netip.Prefix }
 func (n *network) UnmarshalText(value []byte) (err error) {
 	written := strings.TrimSpace(string(value))
 	if one, err := netip.ParseAddr(written); err == nil {
-		written = fmt.Sprint(one, "/", one.BitLen())
+		written = fmt.Sprint(one.Unmap(), "/", one.Unmap().BitLen())
 	}
-	if n.Prefix, err = netip.ParsePrefix(written); err != nil {
+	if n.Prefix, err = netip.ParsePrefix(written); err != nil || n.Addr().Is4In6() {
 		return fmt.Errorf("%q must be an address or a range, as in 10.0.0.5 or 10.0.0.0/24", value)
 	}
 	return nil

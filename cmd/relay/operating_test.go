@@ -36,7 +36,7 @@ func TestMetricsAndReadiness(t *testing.T) {
 	const label = `{capability="odd \"name\", (x)\\"`
 	wantContains(t, get(t, relay.URL+"/metrics", "Authorization", "Bearer "+testkit.Key),
 		"relay_runs_total"+label+`,outcome="ok"} 1`, "relay_refusals_total"+label+`,code="BUSY"} 1`, "relay_runs_running"+label+"} 1",
-		"relay_conversations"+label+"} 1", "relay_run_duration_seconds_count", "go_goroutines")
+		"relay_conversations"+label+"} 1", "relay_run_duration_seconds_count", "go_goroutines", "# TYPE relay_run_duration_seconds histogram\n")
 	wantContains(t, get(t, relay.URL+"/readyz"), "200 ")
 	dir.Pids(t, 1)
 	relay.Signal(t, syscall.SIGTERM)
@@ -45,8 +45,8 @@ func TestMetricsAndReadiness(t *testing.T) {
 }
 
 func TestOnlyATrustedProxyIsBelieved(t *testing.T) {
-	forwarded := []string{"X-Forwarded-For", "203.0.113.9, 198.51.100.7, 10.1.1.1", "X-Forwarded-Proto", "https", "X-Forwarded-Host", "pool.test", "X-Forwarded-Prefix", "/team"}
-	for proxies, want := range map[string][2]string{"127.0.0.1,10.0.0.0/8": {"198.51.100.7", "https://pool.test/team/a2a"}, "10.0.0.0/8": {"127.0.0.1", "http://127.0.0.1:"}} {
+	forwarded := []string{"X-Forwarded-For", "203.0.113.9, 198.51.100.7:4444, 10.1.1.1", "X-Forwarded-Proto", "https", "X-Forwarded-Host", "pool.test", "X-Forwarded-Prefix", "/team"}
+	for proxies, want := range map[string][2]string{"::ffff:127.0.0.1,10.0.0.0/8": {"198.51.100.7", "https://pool.test/team/a2a"}, "10.0.0.0/8": {"127.0.0.1", "http://127.0.0.1:"}} {
 		audit := filepath.Join(t.TempDir(), "audit")
 		relay := testkit.Serve(t, "--trusted-proxy", proxies, "--audit-log", audit, "--", "cat")
 		wantContains(t, get(t, relay.URL+"/.well-known/agent-card.json", forwarded...), want[1])

@@ -40,14 +40,25 @@ func TestAPrestartedProcessServesOneRequest(t *testing.T) {
 	}
 }
 
-func TestAWaitingProcessSeesNoEndOfInputWhenRelayIsKilled(t *testing.T) {
-	t.Parallel()
-	relay, dir := testkit.ServeScript(t, waiter, "--prestart", "3", "--stop-grace", "0.5")
-	pids := dir.Pids(t, 3)
-	relay.Signal(t, os.Kill)
-	testkit.Gone(t, pids...)
-	if dir.Has("got") {
-		t.Error("a waiting process took the end of stdin for a request")
+func TestAWaitingProcessSeesNoEndOfInputWhateverIsKilled(t *testing.T) {
+	for _, wrapper := range []string{"", "timeout 600", "setsid -w"} {
+		for _, victim := range []string{"relay", "leader"} {
+			t.Run(wrapper+" "+victim, func(t *testing.T) {
+				t.Parallel()
+				script := `echo $$ >>pids; ` + wrapper + ` sh -c "$READER"; true`
+				relay, dir := testkit.ServeScript(t, script, "--prestart", "1", "--stop-grace", "0.5", "--env", "READER="+waiter)
+				pids := dir.Pids(t, 2)
+				if victim == "relay" {
+					relay.Signal(t, os.Kill)
+				} else {
+					pids[0].Kill()
+				}
+				testkit.Gone(t, pids...)
+				if dir.Has("got") {
+					t.Error("a waiting process took the end of stdin for a request")
+				}
+			})
+		}
 	}
 }
 
@@ -58,6 +69,10 @@ func TestPrestartWithOtherSettings(t *testing.T) {
 	}
 	slow, dir := testkit.ServeScript(t, "echo $$ >>pids; cat; sleep 600", "--prestart", "1", "--execution-timeout", "0.2")
 	pids := dir.Pids(t, 1)
+	wantContains(t, run(t, "serve", "--port", find(t, slow.URL, `:(\d+)$`), "--prestart", "1", "--dir", string(dir), "--", "touch", "early").Stderr, "in use")
+	if dir.Has("early") {
+		t.Error("a relay that could not listen started its command")
+	}
 	slow.Call(t, "ask", "--json", "x").Failure(t, 1, "EXECUTION_TIMEOUT")
 	testkit.Gone(t, pids...)
 

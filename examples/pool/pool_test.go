@@ -5,12 +5,12 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"relay/internal/testkit"
 )
@@ -149,7 +149,10 @@ func TestLosingANodeFailsOnlyItsRunsAndRepeatsNothing(t *testing.T) {
 	}
 	lost, kept := idOn("a"), idOn("b")
 	waiting := testkit.Start(t, p.Caller(t, "result", "--json", lost))
-	p.nodes["a"].Signal(t, os.Kill)
+	time.AfterFunc(200*time.Millisecond, func() { _ = p.nodes["a"].Cmd.Process.Kill() })
+	if got := p.post(p.URL+"/v1/invoke", `{"input":"hold"}`, "Idempotency-Key", runs["a"]); got.Object("error")["code"] != "NODE_UNAVAILABLE" {
+		t.Errorf("a call that was under way got %v", got)
+	}
 	waiting.Wait(t).Failure(t, 1, "NODE_UNAVAILABLE")
 	testkit.Eventually(t, "the others get all new work", func() bool { return p.spread() == "bc" })
 

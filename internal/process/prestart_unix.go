@@ -8,9 +8,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"log/slog"
 	"sync"
 	"time"
+
+	"relay/internal/text"
 )
 
 const (
@@ -27,7 +28,9 @@ const (
 // and a job that finds none gets a process of its own.
 type Pool struct {
 	runner     Runner
-	log        *slog.Logger
+	onDeath    func(Death)
+	stashes    []*stash
+	filling    sync.Once
 	renewAfter time.Duration
 	claims     chan *claim
 	life       context.Context
@@ -45,25 +48,33 @@ type claim struct {
 var errDiedWaiting = errors.New("the process died while it waited")
 
 // NewPool keeps one process waiting for each of the guardian's stashes.
-func NewPool(runner Runner, guardian *Guardian, log *slog.Logger) (*Pool, error) {
+func NewPool(runner Runner, guardian *Guardian, onDeath func(Death)) (*Pool, error) {
 	if guardian == nil {
 		return nil, errors.New("--prestart needs /bin/sh, to hold stdin open if relay is killed: leave it out")
 	}
-	return newPool(runner, guardian, log, renewAfter), nil
+	return newPool(runner, guardian, onDeath, renewAfter), nil
 }
 
-func newPool(runner Runner, guardian *Guardian, log *slog.Logger, renewAfter time.Duration) *Pool {
-	p := &Pool{runner: runner, log: log, renewAfter: renewAfter, claims: make(chan *claim)}
+func newPool(runner Runner, guardian *Guardian, onDeath func(Death), renewAfter time.Duration) *Pool {
+	p := &Pool{runner: runner, onDeath: onDeath, stashes: guardian.stashes, renewAfter: renewAfter, claims: make(chan *claim)}
 	p.life, p.end = context.WithCancel(context.Background())
-	for _, s := range guardian.stashes {
-		p.working.Go(func() { p.keepFilled(s) })
-	}
 	return p
+}
+
+// Fill starts the waiting processes, as the first job otherwise does. It does nothing on nil.
+func (p *Pool) Fill() {
+	if p != nil {
+		p.filling.Do(func() {
+			for _, s := range p.stashes {
+				p.working.Go(func() { p.keepFilled(s) })
+			}
+		})
+	}
 }
 
 // Run implements Runner. A waiting process cannot be given the job's Env or Args.
 func (p *Pool) Run(ctx context.Context, job Job) error {
-	for {
+	for p.Fill(); ; {
 		c := &claim{ctx, job, make(chan error, 1)}
 		select {
 		case p.claims <- c:
@@ -80,20 +91,21 @@ func (p *Pool) Run(ctx context.Context, job Job) error {
 func (p *Pool) Close() {
 	if p != nil {
 		p.end()
+		p.Fill() // none may begin during the wait
 		p.working.Wait()
 	}
 }
 
 func (p *Pool) keepFilled(s *stash) {
 	for backOff := firstBackOff; p.life.Err() == nil; {
-		e := &early{pool: p, stash: s, vacated: make(chan struct{}), ended: make(chan struct{})}
+		e := &early{pool: p, stash: s, stderr: &text.TailBuffer{Limit: 4096}, vacated: make(chan struct{}), ended: make(chan struct{})}
 		p.working.Go(e.run)
 		<-e.vacated
 		pause, ended := refillDelay, e.ended
 		if e.failure == nil {
 			backOff = firstBackOff
 		} else {
-			p.log.Warn("a prestarted process ended before it had a request; the command must wait on stdin", "error", e.failure, "next_try", backOff.String())
+			p.onDeath(Death{e.failure, e.stderr.String(), backOff})
 			pause, ended, backOff = backOff, nil, min(2*backOff, maxBackOff)
 		}
 		select {
@@ -106,10 +118,11 @@ func (p *Pool) keepFilled(s *stash) {
 
 // early is one process that starts before its request.
 type early struct {
-	pool  *Pool
-	stash *stash
-	stop  context.CancelCauseFunc
-	claim *claim
+	pool   *Pool
+	stash  *stash
+	stop   context.CancelCauseFunc
+	claim  *claim
+	stderr *text.TailBuffer
 	// unwatch ends the tie to the claim's context.
 	unwatch func() bool
 	// failure is set before vacated closes, which frees the stash.
@@ -122,7 +135,7 @@ func (e *early) run() {
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
 	e.stop = stop
-	err := e.pool.runner.Run(ctx, Job{RunID: "prestart_" + rand.Text(), Stdout: io.Discard, Stderr: io.Discard, early: e})
+	err := e.pool.runner.Run(ctx, Job{RunID: "prestart_" + rand.Text(), Stdout: io.Discard, Stderr: e.stderr, early: e})
 	if e.claim != nil {
 		e.unwatch()
 		e.claim.done <- err
@@ -133,6 +146,8 @@ func (e *early) run() {
 	}
 	e.letGo()
 }
+
+func (e *early) unclaimed() bool { return e != nil && e.claim == nil }
 
 // holdOpen keeps stdin from ending, which would pass for an empty request, until letGo.
 func (e *early) holdOpen(stdin int) error { return e.stash.put(stdin) }

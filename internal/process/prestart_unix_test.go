@@ -3,7 +3,7 @@
 package process
 
 import (
-	"log/slog"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,7 +14,7 @@ import (
 )
 
 func TestWaitingProcessesAreRenewedAndEarlyDeathsBackOff(t *testing.T) {
-	for script, logged := range map[string]string{"echo >>starts; cat; touch ended": "", "echo >>starts; exit 1": "next_try=400ms"} {
+	for script, logged := range map[string]string{"echo >>starts; cat; touch ended": "", "echo >>starts; printf why >&2; exit 1": "why 400ms"} {
 		guardian, err := StartGuardian(0, "", 1)
 		if err != nil {
 			t.Fatal(err)
@@ -25,7 +25,8 @@ func TestWaitingProcessesAreRenewedAndEarlyDeathsBackOff(t *testing.T) {
 		if logged != "" {
 			renewal = time.Hour
 		}
-		pool := newPool(command, guardian, slog.New(slog.NewTextHandler(log, nil)), renewal)
+		pool := newPool(command, guardian, func(d Death) { fmt.Fprintln(log, d.Stderr, d.NextTry) }, renewal)
+		pool.Fill()
 		testkit.Eventually(t, "it has been started three times", func() bool {
 			starts, _ := os.ReadFile(filepath.Join(dir, "starts"))
 			return len(starts) >= 3 && strings.Contains(log.String(), logged)

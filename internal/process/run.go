@@ -1,12 +1,14 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
 	"runtime"
 	"slices"
 	"strconv"
+	"time"
 )
 
 // Runner is a Command, or something that wraps one.
@@ -29,6 +31,13 @@ type Job struct {
 
 	// early is set on a job that starts before its request.
 	early *early
+}
+
+// Death is a prestarted process that ended before it had a request.
+type Death struct {
+	Err     error
+	Stderr  string
+	NextTry time.Duration
 }
 
 // ExitError is a command that ended by itself, without success.
@@ -58,6 +67,10 @@ func (c Command) Run(ctx context.Context, job Job) error {
 	group := strconv.Itoa(tree.pid)
 	c.Guardian.replace(mark, group)
 	defer c.Guardian.replace(group, "")
+	if job.early != nil { // a reader of its stdin may be in any group
+		c.Guardian.replace("", mark)
+		defer c.Guardian.replace(mark, "")
+	}
 
 	stopped := make(chan struct{})
 	keep := context.AfterFunc(ctx, func() {
@@ -71,13 +84,11 @@ func (c Command) Run(ctx context.Context, job Job) error {
 	}
 	tree.release(&job)
 
-	if ctx.Err() != nil {
-		if exitedByItself { // its last output went past a limit
-			tree.stop(c.Grace, mark)
-		}
-		return context.Cause(ctx)
+	// Its last output went past a limit, or what it left would see an empty request.
+	if exitedByItself && (ctx.Err() != nil || job.early.unclaimed()) {
+		tree.stop(c.Grace, mark)
 	}
-	return err
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 func closeAll(files ...*os.File) {
