@@ -23,14 +23,8 @@ func invoke(w http.ResponseWriter, r *http.Request, v visit) error {
 	var started *run.Run
 	if request.IdempotencyKey == "" {
 		started, err = v.engine.Do(r.Context(), request)
-	} else if started, err = v.engine.Submit(request); err == nil {
-		select {
-		case <-started.Done():
-		case <-r.Context().Done():
-			if v.caller.Barred() == nil {
-				panic(http.ErrAbortHandler) // the run goes on for a repeat to join
-			}
-		}
+	} else if started, err = v.engine.Submit(request); err == nil && !started.Await(r.Context()) && v.caller.Barred() == nil {
+		panic(http.ErrAbortHandler) // the run goes on for a repeat to join
 	}
 	if err := cmp.Or(err, v.caller.Barred()); err != nil {
 		return err

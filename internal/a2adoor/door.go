@@ -99,10 +99,7 @@ func (d *Door) SendMessage(ctx context.Context, request *a2a.SendMessageRequest)
 }
 
 func (d *Door) await(ctx context.Context, r *run.Run) (*a2a.Task, error) {
-	select {
-	case <-r.Done():
-	case <-ctx.Done():
-	}
+	r.Await(ctx)
 	if err := d.Caller.Barred(); err != nil {
 		return nil, d.refuse(nil, err)
 	} else if ctx.Err() != nil {

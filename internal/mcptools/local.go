@@ -31,11 +31,14 @@ func (l Local) Wait(ctx context.Context, id string, until time.Time, onEvent fun
 	}
 	bounded, release := context.WithDeadline(ctx, until)
 	defer release()
-	for event := range found.Watch(bounded) {
-		if onEvent != nil && event.Type != wire.DoneEvent {
-			onEvent(event)
+	if onEvent != nil {
+		for event := range found.Watch(bounded) {
+			if event.Type != wire.DoneEvent {
+				onEvent(event)
+			}
 		}
 	}
+	found.Await(bounded)
 	if err := l.Caller.Barred(); err != nil {
 		return wire.Run{}, err
 	}
@@ -53,9 +56,6 @@ func (l Local) Cancel(ctx context.Context, id string) (wire.Run, error) {
 		return wire.Run{}, err
 	}
 	found.Cancel("the run was cancelled")
-	select {
-	case <-found.Done():
-	case <-ctx.Done():
-	}
+	found.Await(ctx)
 	return found.Summary(), l.Caller.Barred()
 }

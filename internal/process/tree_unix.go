@@ -31,7 +31,7 @@ type tree struct {
 	known map[int]int64
 }
 
-// startTree goes round os/exec, whose goroutines and pollers cost a tenth of a short run.
+// startTree goes round os/exec, whose goroutines and pollers slow a short run.
 func startTree(c Command, env []string, job *Job) (*tree, error) {
 	t := &tree{exit: closed}
 	child, err := t.open()

@@ -5,10 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"sync"
-	"time"
 
-	"golang.org/x/time/rate"
-
+	"relay/internal/throttle"
 	"relay/internal/wire"
 )
 
@@ -67,7 +65,7 @@ type Named struct {
 
 	mu         sync.Mutex
 	unfinished int
-	rate       *rate.Limiter
+	rate       *throttle.Table
 }
 
 // From returns the holder as a caller at an address.
@@ -86,20 +84,18 @@ func (n *Named) admit(attempt func() error) error {
 	if n.MaxConcurrency > 0 && n.unfinished >= n.MaxConcurrency {
 		return busy("your key has reached its limit of unfinished runs, which is %d", n.MaxConcurrency)
 	}
-	if n.RateLimit > 0 {
-		interval := time.Minute / time.Duration(n.RateLimit)
-		if n.rate == nil {
-			n.rate = rate.NewLimiter(rate.Every(interval), n.RateLimit)
-		}
-		if missing := 1 - n.rate.Tokens(); missing > 0 {
-			return wire.RateLimited.Errorf("your key has reached its limit of runs, which is %d a minute", n.RateLimit).After(time.Duration(missing * float64(interval)))
-		}
+	if n.rate == nil {
+		n.rate = throttle.NewTable()
 	}
-	err := attempt()
+	var err error
+	if wait := n.rate.Try(n.ID, throttle.PerMinute(n.RateLimit), func() bool {
+		err = attempt()
+		return err == nil
+	}); wait > 0 {
+		return wire.RateLimited.Errorf("your key has reached its limit of runs, which is %d a minute", n.RateLimit).After(wait)
+	}
 	if err == nil {
-		if n.unfinished++; n.rate != nil {
-			n.rate.Allow()
-		}
+		n.unfinished++
 	}
 	return err
 }

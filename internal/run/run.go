@@ -51,6 +51,16 @@ func (r *Run) ConversationID() string { return r.record.Conversation }
 // Done is closed once the run has its outcome and its processes are gone.
 func (r *Run) Done() <-chan struct{} { return r.done }
 
+// Await returns once the run is done or ctx ends, and reports whether it was the run.
+func (r *Run) Await(ctx context.Context) bool {
+	select {
+	case <-r.done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
 // Cancel stops the run on its caller's behalf, unless it has already ended.
 func (r *Run) Cancel(why string) { r.stop(wire.Cancelled.Errorf("%s", why)) }
 
