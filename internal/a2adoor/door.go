@@ -85,15 +85,15 @@ func (d *Door) find(id a2a.TaskID) (*run.Run, error) {
 
 // SendMessage implements a2asrv.RequestHandler, as do the methods that follow.
 func (d *Door) SendMessage(ctx context.Context, request *a2a.SendMessageRequest) (a2a.SendMessageResult, error) {
-	started, err := d.submit(request)
+	detached, start := request.Config != nil && request.Config.ReturnImmediately, d.Engine.Submit
+	if !detached && d.idempotencyKey == "" { // after hanging up, the caller could never learn the task's ID
+		start = func(asked run.Request) (*run.Run, error) { return d.Engine.Do(ctx, asked) }
+	}
+	started, err := d.submit(request, start)
 	if err != nil {
 		return nil, err
-	}
-	if request.Config != nil && request.Config.ReturnImmediately {
+	} else if detached {
 		return taskOf(started, started.Summary()), nil
-	}
-	if d.idempotencyKey == "" { // the caller could never learn the task's ID
-		defer context.AfterFunc(ctx, func() { started.Cancel("the caller disconnected") })()
 	}
 	return d.await(ctx, started)
 }

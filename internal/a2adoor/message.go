@@ -14,7 +14,7 @@ import (
 )
 
 // submit starts the run that a message asks for.
-func (d *Door) submit(sent *a2a.SendMessageRequest) (*run.Run, error) {
+func (d *Door) submit(sent *a2a.SendMessageRequest, start func(run.Request) (*run.Run, error)) (*run.Run, error) {
 	message := sent.Message
 	switch err := d.checkVersion(); {
 	case err != nil:
@@ -35,7 +35,7 @@ func (d *Door) submit(sent *a2a.SendMessageRequest) (*run.Run, error) {
 		request.Folder.Remove()
 		return nil, err
 	}
-	started, err := d.Engine.Submit(request)
+	started, err := start(request)
 	if errors.Is(err, wire.ConversationNotFound) {
 		err = wire.ConversationNotFound.Errorf("there is no such context: its first task has not completed, or it has expired").WithHint("send no contextId to start one")
 	}

@@ -17,7 +17,7 @@ type events = iter.Seq2[a2a.Event, error]
 
 // SendStreamingMessage starts a run that outlives the stream.
 func (d *Door) SendStreamingMessage(ctx context.Context, request *a2a.SendMessageRequest) events {
-	started, err := d.submit(request)
+	started, err := d.submit(request, d.Engine.Submit)
 	return d.stream(ctx, started, err)
 }
 

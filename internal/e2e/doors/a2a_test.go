@@ -2,6 +2,7 @@ package doors_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"net/http"
 	"net/http/httptest"
@@ -109,6 +110,19 @@ func TestA2AStreamsSubscribesAndCancels(t *testing.T) {
 	contains(t, seen, `"working"`, "TASK_STATE_COMPLETED")
 	if joined != "first\nhold" {
 		t.Errorf("the chunks add up to %q", joined)
+	}
+}
+
+func TestHangingUpOnABlockingA2ASendStopsItsRun(t *testing.T) {
+	t.Parallel()
+	relay, dir := testkit.ServeScript(t, obey)
+	client := a2aClient(t, relay.URL, testkit.Key)
+	for n := 1; n <= 10; n++ {
+		ctx, hangUp := context.WithCancel(t.Context())
+		go func() { _, _ = client.SendMessage(ctx, message("", a2a.NewTextPart("hold"))) }()
+		pids := dir.Pids(t, n)
+		hangUp()
+		testkit.Gone(t, pids...)
 	}
 }
 
