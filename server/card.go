@@ -12,7 +12,7 @@ import (
 func (c Capability) card(durable bool) wire.Card {
 	card := wire.Card{
 		Name: c.Name, Description: c.Description,
-		Transport: wire.Transport, Authentication: "bearer", Sessions: "relay-managed",
+		Transport: wire.Transport, Authentication: "bearer", Sessions: "relay-managed", ReadOnly: c.DeclareReadOnly,
 		Limits: wire.Limits{
 			ExecutionTimeoutSeconds: c.ExecutionTimeout.Seconds(),
 			MaxRequestBytes:         int64(c.MaxRequestBytes),
@@ -21,9 +21,8 @@ func (c Capability) card(durable bool) wire.Card {
 		Features: []string{wire.FeatureBytes, wire.FeatureRuns, wire.FeatureStream, wire.FeatureIdempotency, wire.FeatureFork, wire.FeatureIdentity},
 	}
 	if facts, err := agent.Lookup(c.Agent); err == nil {
-		card.Agent, card.ReadOnly = &facts.Agent, !c.AllowWrite && len(c.AgentArgs) == 0 && (!c.Sandbox || !facts.NeedsOwnSandbox)
+		card.Agent = &facts.Agent
 	}
-	card.ReadOnly = card.ReadOnly || c.DeclareReadOnly
 	if c.MaxQueue > 0 {
 		card.Features = append(card.Features, wire.FeatureQueue)
 		card.Limits.MaxQueue, card.Limits.QueueTimeoutSeconds = c.MaxQueue, c.QueueTimeout.Seconds()
@@ -61,6 +60,7 @@ func (s *Server) cardOf(e *endpoint) (card wire.Card) {
 		card = s.rootCard()
 	} else {
 		card = e.card(s.store != nil)
+		card.ReadOnly = card.ReadOnly || e.agent != nil && e.agent.ReadOnly()
 	}
 	if s.rooms != nil {
 		card.Features = append(card.Features, wire.FeatureRooms)

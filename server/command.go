@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ func (s *Server) secretsOf(c Capability, command process.Command) ([]string, err
 	return slices.Compact(secrets), nil
 }
 
-func (s *Server) executor(e *endpoint, command process.Command) (run.Executor, error) {
+func (s *Server) executor(e *endpoint, command process.Command, space string) (run.Executor, error) {
 	c := e.Capability
 	runner, err := s.runner(c, command, e.scratch)
 	if err == nil && c.Prestart > 0 {
@@ -65,10 +66,19 @@ func (s *Server) executor(e *endpoint, command process.Command) (run.Executor, e
 	if !c.Sandbox && s.store != nil {
 		s.config.Log.Warn("the agent can read the state folder, with the owner key and every caller's conversations; --sandbox prevents that", "capability", c.Name)
 	}
-	return agent.New(agent.Config{
+	config := agent.Config{
 		Name: c.Agent, AllowWrite: c.AllowWrite, Model: c.Model, Instructions: c.Instructions, Args: c.AgentArgs,
-		Sandboxed: c.Sandbox, MaxAnswerBytes: c.MaxOutputBytes,
-	}, command, runner)
+		Home: filepath.Join(e.scratch, "agent"), Scratch: e.scratch, MaxAnswerBytes: c.MaxOutputBytes,
+		OnCaveat: func(caveat agent.Caveat) { s.config.Log.Warn(caveat.Message, "fix", caveat.Fix, "capability", c.Name) },
+	}
+	if s.store != nil {
+		config.Home = filepath.Join(s.store.Dir, "agents", space)
+	}
+	if c.Sandbox {
+		config.Sandbox = &sandbox.Config{Read: c.SandboxRead, Write: c.SandboxWrite, Connect: c.SandboxConnect}
+	}
+	e.agent, err = agent.New(config, command, runner)
+	return e.agent, err
 }
 
 func (s *Server) runner(c Capability, command process.Command, scratch string) (process.Runner, error) {

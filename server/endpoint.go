@@ -8,6 +8,7 @@ import (
 	"github.com/VictoriaMetrics/metrics"
 
 	"relay/conversation"
+	"relay/internal/agent"
 	"relay/internal/files"
 	"relay/internal/process"
 	"relay/internal/run"
@@ -32,6 +33,7 @@ type endpoint struct {
 	area     *files.Area
 	guardian *process.Guardian
 	pool     *process.Pool
+	agent    *agent.Executor // nil for a plain command
 	metrics  *metrics.Set
 	secrets  []string
 	// scratch holds a sandbox's temporary folders, and files where there is no state folder.
@@ -66,7 +68,7 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 	if e.secrets, err = s.secretsOf(c, command); err != nil {
 		return nil, err
 	}
-	if c.Sandbox || c.Files && s.store == nil {
+	if c.Sandbox || c.Agent != "" || c.Files && s.store == nil {
 		if e.scratch, err = os.MkdirTemp("", "relay-files-"); err != nil {
 			return nil, err
 		}
@@ -80,7 +82,7 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 		s.config.Log.Warn("running commands will outlive this relay if it is killed", "error", err)
 	}
 	command.Guardian = e.guardian
-	executor, err := s.executor(e, command)
+	executor, err := s.executor(e, command, space)
 	if err != nil {
 		return nil, err
 	}

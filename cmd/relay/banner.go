@@ -140,7 +140,7 @@ func (b banner) notes() (notes string) {
 func agentNote(c server.Capability) string {
 	name := cmp.Or(c.Name, c.Agent)
 	workspace, _ := filepath.Abs(c.Dir)
-	switch facts, _ := agent.Lookup(c.Agent); {
+	switch {
 	case c.Agent == "":
 		program := filepath.Base(c.Command[0])
 		if facts, err := agent.Lookup(strings.TrimSuffix(program, filepath.Ext(program))); err == nil {
@@ -151,8 +151,6 @@ func agentNote(c server.Capability) string {
 		return name + " has arguments of yours, so relay does not claim that it is read-only.\n"
 	case c.AllowWrite:
 		return name + " may change files in " + workspace + " for anyone with the key.\n"
-	case c.Sandbox && facts.NeedsOwnSandbox:
-		return name + " runs in relay's sandbox in place of its own, so its shell can change every --sandbox-write path. Give it a home of its own there.\n"
 	}
 	return name + " is read-only, in " + workspace + ". Callers can ask it for any file that it can read.\n"
 }

@@ -184,6 +184,9 @@ func showNotes(out *output, reply *caller.Reply) {
 	if reply.ConversationID != "" {
 		out.note("Conversation: %s", reply.ConversationID)
 	}
+	if reply.AnswerTruncated {
+		out.warn("the model cut its answer short; ask it to go on, or ask for less at a time")
+	}
 	if reply.ThreadRestarted {
 		out.warn("the agent's own thread could not be used, so it went on from a transcript")
 	}

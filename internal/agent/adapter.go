@@ -1,5 +1,8 @@
-// Package agent runs coding-agent CLIs. Each has an adapter, in a file of its
-// own, that knows its arguments and its stream of events.
+// Package agent runs coding-agent CLIs. Each has an adapter that knows its
+// settings, its arguments and its stream of events.
+//
+// An adapter only narrows: what restricts the publisher's own use still holds,
+// what makes the agent theirs still applies, and what widens it is left out.
 package agent
 
 import (
@@ -21,38 +24,96 @@ type Facts struct {
 	Install string
 	// ReadOnly says that a test shows it refusing to write.
 	ReadOnly bool
-	// NeedsOwnSandbox says that ReadOnly rests on a sandbox that cannot nest in relay's.
-	NeedsOwnSandbox bool
+	// SettingsPaths are the files and folders of a workspace that it takes settings or programs from.
+	SettingsPaths []string
 	// The CLI reports these as totals of the thread, not of one turn.
 	tokensAccumulate, costAccumulates bool
 }
 
-// turn is one start of a CLI. No field holds a caller's text.
-type turn struct {
+// setup is how the publisher has an agent run. No field holds a caller's text.
+type setup struct {
+	// dir is the workspace.
+	dir string
+	// home is a private folder for threads and settings. It lasts as long as the conversations do.
+	home       string
 	allowWrite bool
 	sandboxed  bool
 	model      string
 	extraArgs  []string
+	// getenv reads the environment that the CLI gets.
+	getenv func(name string) string
+	// ask runs the CLI there with other arguments, for a bounded time.
+	ask func(args ...string) (stdout, stderr string, err error)
+}
+
+// turn is one start of a CLI.
+type turn struct {
+	setup
 	// thread, if set, is to be resumed or, with fork, branched.
 	thread string
 	fork   bool
 	// folders are outside the workspace, and open to the agent as far as that is.
 	folders []string
-	getenv  func(name string) string
+	// scratch is an empty folder that the CLI may read, and that goes with the turn.
+	scratch string
 }
 
 // invocation is how to start a CLI so that it reads its prompt from stdin.
 type invocation struct {
 	args, env []string
-	// settings, if set, is saved in a file whose path follows settingsFlag.
-	settings, settingsFlag string
+	// reads and writes are the paths that relay's sandbox opens to it unasked.
+	reads, writes []string
+}
+
+// Caveat is a way in which the published agent differs from the publisher's own.
+type Caveat struct {
+	Message, Fix string
+	// Writes says that it keeps relay from claiming read-only.
+	Writes bool
+}
+
+// needs is what the publisher must open in relay's sandbox for a CLI to work.
+type needs struct {
+	reads, writes []string
+	// modelURL is where the CLI finds its model.
+	modelURL string
+}
+
+// Login is what a CLI says about its account.
+type Login struct {
+	LoggedIn bool
+	// Subscription says that a personal plan pays, not an API key.
+	Subscription bool
+	// Method names the kind of login, and Fix says how to get one with an API key.
+	Method, Fix string
 }
 
 type adapter interface {
 	facts() Facts
+	// review reads the publisher's settings, and changes nothing. It runs at
+	// start and every few seconds while the card is asked for, so it must be quick.
+	review(setup) ([]Caveat, error)
+	needs(setup) needs
+	login(setup) (Login, error)
 	invoke(turn) (invocation, error)
-	// read takes one line of stdout, and skips what it does not know.
-	read(line []byte, into *report)
+	newReader() reader
+}
+
+// reader follows the events of one turn.
+type reader interface {
+	// read takes one JSON object of stdout, and skips what it does not know.
+	// It reports false if the event may hold part of the answer, yet cannot be decoded.
+	read(event []byte, into *report) (readable bool)
+}
+
+// logReader is a reader of a CLI that says some things only on stderr.
+type logReader interface {
+	readLog(line string, into *report)
+}
+
+// finisher is a reader with something to settle once the CLI has ended, however it did.
+type finisher interface {
+	finish(t turn, into *report)
 }
 
 // adapters is filled at initialisation, so that a new one needs no other edit.

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -62,7 +63,7 @@ type claudeEvent struct {
 	} `json:"usage"`
 }
 
-func (claude) read(line []byte, into *report) {
+func (claude) read(line []byte, into *report) bool {
 	event, ok := decode[claudeEvent](line)
 	switch {
 	case !ok:
@@ -84,4 +85,13 @@ func (claude) read(line []byte, into *report) {
 		into.finished = true
 		into.usage = &wire.Usage{InputTokens: used.Input + used.CacheWrite + used.CacheRead, OutputTokens: used.Output, CostUSD: event.Cost}
 	}
+	return ok
 }
+
+func (claude) newReader() reader { return claude{} }
+
+func (claude) review(setup) ([]Caveat, error) { return nil, nil }
+
+func (claude) needs(setup) needs { return needs{} }
+
+func (claude) login(setup) (Login, error) { return Login{}, errors.ErrUnsupported }

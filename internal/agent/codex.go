@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"relay/internal/wire"
@@ -15,7 +16,7 @@ func (codex) facts() Facts {
 	return Facts{
 		Agent:  wire.Agent{Name: "codex", Resume: true, Fork: true, Usage: true},
 		Tested: "0.177.3", Install: "npm install -g @openai/codex@0.177.3",
-		ReadOnly: true, NeedsOwnSandbox: true, tokensAccumulate: true,
+		ReadOnly: true, tokensAccumulate: true,
 	}
 }
 
@@ -57,10 +58,10 @@ type codexEvent struct {
 	} `json:"error"`
 }
 
-func (codex) read(line []byte, into *report) {
+func (codex) read(line []byte, into *report) bool {
 	event, ok := decode[codexEvent](line)
 	if !ok {
-		return
+		return false
 	}
 	switch event.Type + " " + event.Item.Type {
 	case "thread.started ":
@@ -74,8 +75,23 @@ func (codex) read(line []byte, into *report) {
 	case "item.completed file_change", "item.completed web_search":
 		into.usesTool(event.Item.Type)
 	case "turn.completed ":
-		into.finished, into.usage = true, &event.Usage
+		into.finished = true
+		into.setUsage(event.Usage)
 	case "turn.failed ":
 		into.failure = cmp.Or(event.Error.Message, "it gave no reason")
 	}
+	return ok
 }
+
+func (codex) newReader() reader { return codex{} }
+
+func (codex) review(s setup) ([]Caveat, error) {
+	if s.sandboxed {
+		return []Caveat{{Message: "codex runs in relay's sandbox in place of its own, so its shell can change every --sandbox-write path", Fix: "give it a home of its own there", Writes: true}}, nil
+	}
+	return nil, nil
+}
+
+func (codex) needs(setup) needs { return needs{} }
+
+func (codex) login(setup) (Login, error) { return Login{}, errors.ErrUnsupported }

@@ -1,15 +1,20 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"slices"
 	"strings"
 
+	"relay/internal/files"
 	"relay/internal/process"
 	"relay/internal/redact"
 	"relay/internal/run"
+	"relay/internal/sandbox"
 	"relay/internal/wire"
 )
 
@@ -20,10 +25,15 @@ type Config struct {
 	Model        string
 	Instructions string
 	Args         []string
-	// Sandboxed says that relay's own sandbox is around it.
-	Sandboxed bool
+	// Sandbox is set if relay's own sandbox is around it.
+	Sandbox *sandbox.Config
+	// Home is a private folder that lasts as long as the conversations do, and
+	// Scratch one that goes with the relay.
+	Home, Scratch string
 	// MaxAnswerBytes bounds what is kept of an answer.
 	MaxAnswerBytes int
+	// OnCaveat hears of each caveat once: at start, or when a change of settings brings it about.
+	OnCaveat func(Caveat)
 }
 
 // Executor runs each request as one turn of an agent.
@@ -32,6 +42,7 @@ type Executor struct {
 	adapter adapter
 	command process.Command
 	runner  process.Runner
+	reviews reviews
 }
 
 // New returns an executor for command, which is the agent's bare program, and
@@ -45,14 +56,20 @@ func New(config Config, command process.Command, runner process.Runner) (*Execut
 		return nil, fmt.Errorf("relay cannot keep %s read-only: pass --allow-write to publish it anyway", config.Name)
 	}
 	e := &Executor{config: config, adapter: adapters[config.Name], command: command, runner: runner}
-	_, err = e.adapter.invoke(e.turn(&run.Job{}))
-	return e, err
+	if _, err := e.review(); err != nil {
+		return nil, err
+	}
+	return e, e.checkSandbox()
 }
 
-var errThreadGone = errors.New("the thread is gone")
+var (
+	errThreadGone = errors.New("the thread is gone")
+	errRefused    = errors.New("the model refuses the login")
+)
 
 // Execute implements run.Executor.
 func (e *Executor) Execute(ctx context.Context, job *run.Job) error {
+	_, _ = e.review() // for the log; invoke fails on what matters
 	facts, forking := e.adapter.facts(), job.Branched != nil
 	native := len(job.History.Turns) > 0 && facts.Resume && (facts.Fork || !forking)
 	if earlier, found := e.parseThread(job.History.Thread()); native && found {
@@ -73,41 +90,76 @@ func (e *Executor) attempt(ctx context.Context, job *run.Job, earlier thread) er
 	t.thread, t.fork = earlier.ID, earlier.ID != "" && job.Branched != nil
 	attempt, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
-	said := &report{maxAnswer: e.config.MaxAnswerBytes, progress: job.Progress, onThread: func(id string) {
+	said := &report{maxAnswer: e.config.MaxAnswerBytes, progress: job.Progress, drafts: job.Drafts, onRefused: func() { abandon(errRefused) }}
+	said.onThread = func(id string) {
 		if t.fork {
 			job.Branched()
 		} else if t.thread != "" && id != t.thread {
 			abandon(errThreadGone) // it has started afresh without saying so
 		}
-	}}
-	err := e.start(attempt, job, t, said)
-	_, exited := errors.AsType[*process.ExitError](err)
-	job.Untouched = exited && said.thread == ""
-	if said.thread != "" {
-		said.failure = strings.ReplaceAll(said.failure, said.thread, redact.Mask)
 	}
-	switch {
-	case err != nil && !exited:
-		return err
-	case t.thread != "" && said.thread == "":
+	err := e.start(attempt, job, t, said)
+	job.Usage = e.usageOfTurn(said.usage, earlier.Reported)
+	_, exited := errors.AsType[*process.ExitError](err)
+	// Only a CLI that shows no sign of having begun may be started again.
+	idle := !said.heard && !said.garbled && !said.finished && said.cause == ""
+	job.Untouched = exited && idle && said.thread == ""
+	if t.thread != "" && (job.Untouched || idle && errors.Is(err, errThreadGone)) {
 		return errThreadGone
-	case said.failure != "":
-		return wire.ExecutionFailed.Errorf("%s failed: %s", e.config.Name, said.failure).
-			WithHint("if the message is about an account, a quota or a model, tell the publisher; otherwise ask again")
-	case err != nil:
-		return err
-	case said.lostLine:
-		return wire.OutputTooLarge.Errorf("the answer is longer than the limit of %d bytes (--max-output-bytes)", e.config.MaxAnswerBytes)
-	case !said.finished:
-		return wire.ExecutionFailed.Errorf("%s ended without an answer", e.config.Name).WithHint("ask the publisher to run relay doctor, and to read the log under run_id")
+	}
+	if failure := e.failureOf(said, err); failure != nil {
+		for _, id := range []string{said.thread, t.thread} {
+			if coded, ok := errors.AsType[*wire.Error](failure); ok && id != "" && strings.Contains(coded.Message, id) {
+				coded.Message = strings.ReplaceAll(coded.Message, id, redact.Mask)
+			}
+		}
+		return failure
 	}
 	_, _ = job.Output.Write(said.answer)
-	job.Thread, job.Usage = e.threadAfter(said), e.usageOfTurn(said.usage, earlier.Reported)
+	job.Thread, job.Truncated = e.threadAfter(said), said.truncated
+	return nil
+}
+
+// failureOf returns why a turn that ended with err has no answer, or nil if it has one.
+func (e *Executor) failureOf(said *report, err error) error {
+	const accountHint = "if the message is about an account, a quota or a model, tell the publisher; otherwise ask again"
+	name, lastCause := e.config.Name, ""
+	if said.cause != "" && !strings.Contains(said.failure, said.cause) {
+		lastCause = "; the last call to the model failed with: " + said.cause
+	}
+	_, exited := errors.AsType[*process.ExitError](err)
+	switch {
+	case errors.Is(err, errRefused), exited && said.refusals > 0:
+		return wire.ExecutionFailed.Errorf("the model refuses %s's login, so the publisher must log in: %s", name, cmp.Or(said.failure, said.cause)).
+			WithHint("tell the publisher to log in to %s again, and to check it with relay doctor", name)
+	case errors.Is(err, wire.ExecutionTimeout) && !said.heard:
+		return wire.ExecutionTimeout.Errorf("the model never answered, and %v%s", err, lastCause).WithHint("try again later, or tell the publisher that %s gets no answer from its model", name)
+	case errors.Is(err, wire.ExecutionTimeout) && said.cause != "":
+		return wire.ExecutionTimeout.Errorf("%v%s", err, lastCause).WithHint(accountHint)
+	case errors.Is(err, wire.Cancelled) && said.cause != "":
+		return wire.Cancelled.Errorf("%v%s", err, lastCause)
+	case errors.Is(err, errThreadGone):
+		return wire.ExecutionFailed.Errorf("%s began without the conversation's earlier turns, and was stopped", name).WithHint("ask again, and it goes on from relay's transcript")
+	case err != nil && !exited:
+		return err
+	case said.failure != "":
+		return wire.ExecutionFailed.Errorf("%s failed: %s%s", name, said.failure, lastCause).WithHint(accountHint)
+	case exited && said.cause != "":
+		return wire.ExecutionFailed.Errorf("%s failed (%v)%s", name, err, lastCause).WithHint(accountHint)
+	case exited && !said.recovered:
+		return err
+	case said.lost == overlong:
+		return wire.OutputTooLarge.Errorf("the answer is longer than the limit of %d bytes (--max-output-bytes)", e.config.MaxAnswerBytes)
+	case said.lost == unreadable:
+		return wire.ExecutionFailed.Errorf("%s's last message could not be read", name).WithHint("ask again; if it happens twice, ask the publisher to run relay doctor")
+	case !said.finished || len(said.answer) == 0:
+		return wire.ExecutionFailed.Errorf("%s ended without an answer%s", name, lastCause).WithHint("ask again; if it happens twice, ask the publisher to run relay doctor, and to read the log under run_id")
+	}
 	return nil
 }
 
 func (e *Executor) turn(job *run.Job) turn {
-	t := turn{sandboxed: e.config.Sandboxed, allowWrite: e.config.AllowWrite, model: e.config.Model, extraArgs: e.config.Args, getenv: e.command.Getenv}
+	t := turn{setup: e.setup()}
 	if job.Folder != nil && len(job.Folder.Inputs) > 0 {
 		t.folders = append(t.folders, job.Folder.InputDir())
 	}
@@ -117,37 +169,34 @@ func (e *Executor) turn(job *run.Job) turn {
 	return t
 }
 
-func (e *Executor) start(ctx context.Context, job *run.Job, t turn, said *report) error {
+func (e *Executor) start(ctx context.Context, job *run.Job, t turn, said *report) (err error) {
+	// Made for each turn: a cleaner of old temporary files would silently lift what they hold.
+	if err = errors.Join(os.MkdirAll(e.config.Scratch, 0o700), os.MkdirAll(t.home, 0o700)); err == nil {
+		t.scratch, err = os.MkdirTemp(e.config.Scratch, "turn-")
+	}
+	if err != nil {
+		return wire.Storage(err)
+	}
+	defer files.RemoveAll(t.scratch)
 	how, err := e.adapter.invoke(t)
-	if err != nil {
+	if errors.Is(err, errThreadGone) {
 		return err
+	} else if err != nil {
+		fmt.Fprintln(job.Stderr, err) // it names the publisher's files
+		return wire.ExecutionFailed.Errorf("%s was not started, as relay cannot use the publisher's settings for it", e.config.Name).WithHint("ask the publisher to run relay doctor")
 	}
-	events := &eventWriter{adapter: e.adapter, report: said}
-	defer events.endLine()
+	reader := e.adapter.newReader()
+	events, log := eventsOf(reader, said), logOf(reader, said)
+	stderr := redact.NewWriter(job.Stderr, slices.DeleteFunc([]string{t.thread}, func(id string) bool { return id == "" }))
 	started := job.Process(e.prompt(job, t.thread == ""), events)
-	started.Args, started.Env = how.args, append(started.Env, how.env...)
-	if t.thread != "" {
-		masked := redact.NewWriter(started.Stderr, []string{t.thread})
-		defer masked.Flush()
-		started.Stderr = masked
+	started.Args, started.Env, started.Stderr = how.args, append(started.Env, how.env...), io.MultiWriter(stderr, log)
+	started.Reads, started.Writes = slices.Concat(started.Reads, how.reads, []string{t.scratch}), append(started.Writes, how.writes...)
+	err = e.runner.Run(ctx, started)
+	events.endLine()
+	log.endLine()
+	stderr.Flush()
+	if last, settles := reader.(finisher); settles {
+		last.finish(t, said)
 	}
-	if how.settings != "" {
-		// Written for each run: a cleaner of old temporary files would silently lift it.
-		path, err := saveSettings(how.settings)
-		if err != nil {
-			return wire.Storage(err)
-		}
-		defer os.Remove(path)
-		started.Args, started.Reads = append(started.Args, how.settingsFlag+"="+path), append(started.Reads, path)
-	}
-	return e.runner.Run(ctx, started)
-}
-
-func saveSettings(settings string) (path string, err error) {
-	file, err := os.CreateTemp("", "relay-agent-*.toml")
-	if err != nil {
-		return "", err
-	}
-	_, err = file.WriteString(settings)
-	return file.Name(), errors.Join(err, file.Close())
+	return err
 }

@@ -2,7 +2,10 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"relay/internal/wire"
@@ -42,10 +45,9 @@ func (gemini) invoke(t turn) (invocation, error) {
 	for _, folder := range t.folders {
 		args = append(args, "--include-directories="+folder)
 	}
-	return invocation{
-		args:     slices.Concat(args, option("--resume", t.thread), option("--model", t.model), t.extraArgs),
-		settings: fmt.Sprintf(geminiPolicy, moreTools), settingsFlag: "--admin-policy",
-	}, nil
+	policy := filepath.Join(t.scratch, "policy.toml")
+	args = slices.Concat(args, option("--resume", t.thread), option("--model", t.model), t.extraArgs, option("--admin-policy", policy))
+	return invocation{args: args}, os.WriteFile(policy, fmt.Appendf(nil, geminiPolicy, moreTools), 0o600)
 }
 
 type geminiEvent struct {
@@ -63,7 +65,7 @@ type geminiEvent struct {
 	} `json:"error"`
 }
 
-func (gemini) read(line []byte, into *report) {
+func (gemini) read(line []byte, into *report) bool {
 	event, ok := decode[geminiEvent](line)
 	switch {
 	case !ok:
@@ -80,4 +82,13 @@ func (gemini) read(line []byte, into *report) {
 	case event.Type == "result":
 		into.failure = cmp.Or(event.Error.Message, into.failure, "it gave no reason")
 	}
+	return ok
 }
+
+func (gemini) newReader() reader { return gemini{} }
+
+func (gemini) review(setup) ([]Caveat, error) { return nil, nil }
+
+func (gemini) needs(setup) needs { return needs{} }
+
+func (gemini) login(setup) (Login, error) { return Login{}, errors.ErrUnsupported }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -80,10 +81,10 @@ type opencodeEvent struct {
 	} `json:"error"`
 }
 
-func (opencode) read(line []byte, into *report) {
+func (opencode) read(line []byte, into *report) bool {
 	event, ok := decode[opencodeEvent](line)
 	if !ok {
-		return
+		return false
 	}
 	into.started(event.SessionID)
 	switch part := event.Part; event.Type {
@@ -100,4 +101,13 @@ func (opencode) read(line []byte, into *report) {
 	case "error":
 		into.failure = cmp.Or(event.Error.Data.Message, event.Error.Name, "it gave no reason")
 	}
+	return ok
 }
+
+func (opencode) newReader() reader { return opencode{} }
+
+func (opencode) review(setup) ([]Caveat, error) { return nil, nil }
+
+func (opencode) needs(setup) needs { return needs{} }
+
+func (opencode) login(setup) (Login, error) { return Login{}, errors.ErrUnsupported }

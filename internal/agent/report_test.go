@@ -6,34 +6,59 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"relay/internal/redact"
+	"relay/internal/wire"
 )
 
-func readEvents(a adapter, pieces iter.Seq[[]byte]) *report {
-	said := &report{maxAnswer: 100, onThread: func(string) {}, progress: func(string) {}}
-	events := &eventWriter{adapter: a, report: said}
-	for piece := range pieces {
-		_, _ = events.Write(piece)
-	}
-	events.endLine()
-	return said
+// heardTurn is a report, with what it passed on to the caller.
+type heardTurn struct {
+	*report
+	notes   []string
+	drafted strings.Builder
+	refused bool
 }
 
-func FuzzEvents(f *testing.F) {
-	f.Add([]byte(`{"type":"item.completed","item":{"type":"agent_message","text":"a"}}`+"\n"+`{"type":"result","result":"b","status":"success"}`), uint8(4))
-	f.Add([]byte(`{"type":"text","sessionID":"s","part":{"text":"c"}}`+"\r\nnull\n"+`{"type":"error"}`), uint8(0))
+func readEvents(a adapter, pieces iter.Seq[[]byte]) *heardTurn {
+	heard := &heardTurn{}
+	heard.report = &report{
+		maxAnswer: 100, onThread: func(string) {}, onRefused: func() { heard.refused = true },
+		progress: func(line string) { heard.notes = append(heard.notes, line) }, drafts: redact.NewWriter(&heard.drafted, nil),
+	}
+	reader := a.newReader()
+	events, log := eventsOf(reader, heard.report), logOf(reader, heard.report)
+	var all []byte
+	for piece := range pieces {
+		_, _ = events.Write(piece)
+		all = append(all, piece...)
+	}
+	events.endLine()
+	_, _ = log.Write(all)
+	log.endLine()
+	heard.endDraft()
+	return heard
+}
+
+// fuzzEvents checks that no stream panics a reader, depends on how it is split, or gives a usage that cannot be sent.
+func fuzzEvents(f *testing.F, a adapter, seeds ...string) {
+	for i, seed := range append(seeds, "null\n{}\r\n[", `x{"type":7}`) {
+		f.Add([]byte(seed), uint8(i))
+	}
 	f.Fuzz(func(t *testing.T, stdout []byte, step uint8) {
-		for name, a := range adapters {
-			whole, split := readEvents(a, bytes.Lines(stdout)), readEvents(a, slices.Chunk(stdout, int(step)+1))
-			if !bytes.Equal(whole.answer, split.answer) || whole.thread != split.thread || whole.failure != split.failure || whole.finished != split.finished {
-				t.Errorf("%s: by lines %+v, in pieces %+v", name, whole, split)
-			}
+		whole, split := readEvents(a, bytes.Lines(stdout)), readEvents(a, slices.Chunk(stdout, int(step)+1))
+		if !bytes.Equal(whole.answer, split.answer) || whole.thread != split.thread || whole.failure != split.failure ||
+			whole.finished != split.finished || whole.lost != split.lost || whole.drafted.String() != split.drafted.String() {
+			t.Errorf("by lines %+v, in pieces %+v", whole.report, split.report)
+		}
+		if usage := (&Executor{adapter: a}).usageOfTurn(whole.usage, wire.Usage{}); usage != nil && (bytes.Contains(wire.Marshal(usage), []byte(":-")) || usage.CostUSD > maxCostUSD) {
+			t.Errorf("the usage is %+v", usage)
 		}
 	})
 }
 
 func TestAHugeToolResultDoesNotCostTheAnswer(t *testing.T) {
 	stdout := `{"type":"tool_result","output":"` + strings.Repeat("x", 9<<20) + `"}` + "\n" + `{"type":"message","role":"assistant","content":"fine"}`
-	if said := readEvents(gemini{}, slices.Chunk([]byte(stdout), 64<<10)); said.lostLine || string(said.answer) != "fine" {
-		t.Errorf("got %+v", said)
+	if said := readEvents(gemini{}, slices.Chunk([]byte(stdout), 64<<10)); said.lost != 0 || string(said.answer) != "fine" {
+		t.Errorf("got %+v", said.report)
 	}
 }

@@ -19,14 +19,14 @@ type thread struct {
 	Reported wire.Usage `json:"reported"`
 }
 
-func (e *Executor) setup() string {
+func (e *Executor) setupHash() string {
 	sum := sha256.Sum256(wire.Marshal([]string{e.config.Name, e.command.Dir, e.config.Instructions}))
 	return fmt.Sprintf("%x", sum[:8])
 }
 
 func (e *Executor) parseThread(saved string) (t thread, usable bool) {
 	err := wire.Unmarshal([]byte(saved), &t)
-	return t, err == nil && t.Setup == e.setup()
+	return t, err == nil && t.Setup == e.setupHash()
 }
 
 func (e *Executor) threadAfter(said *report) string {
@@ -35,7 +35,7 @@ func (e *Executor) threadAfter(said *report) string {
 	if id := said.thread; id == "" || len(id) > 128 || id[0] == '-' || strings.Trim(id, plain) != "" {
 		return ""
 	}
-	t := thread{ID: said.thread, Setup: e.setup()}
+	t := thread{ID: said.thread, Setup: e.setupHash()}
 	if said.usage != nil {
 		t.Reported = *said.usage
 	}

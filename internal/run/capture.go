@@ -69,3 +69,10 @@ func (w *stderrWriter) endLine() {
 func (r *Run) progress(line string) {
 	r.update(func(r *record) { r.Log.addProgress(line) })
 }
+
+type draftWriter struct{ run *Run }
+
+func (w draftWriter) Write(p []byte) (int, error) {
+	w.run.update(func(r *record) { r.Log.addDraft(p) })
+	return len(p), nil
+}

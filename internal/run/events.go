@@ -11,13 +11,14 @@ const (
 	maxEventBytes    = 32 << 10
 	maxProgressLine  = 2 << 10
 	maxProgressBytes = 1 << 20
+	maxDraftBytes    = 1 << 20
 	// entrySize is what an entry counts for in budgets.
 	entrySize = 40
 )
 
 // entry is an event, less its text.
 type entry struct {
-	// Kind is "output", "progress", or the status that the run took.
+	// Kind is "output", "progress", "draft", or the status that the run took.
 	Kind string `json:"k"`
 	// Start and End bound its text in Output or Notes. For a status, Start is
 	// the position in the queue.
@@ -36,8 +37,8 @@ type eventLog struct {
 	// merge, which keeps the log short and replay exact.
 	seen int
 	// published is how much of Output has entries.
-	published    int
-	progressSize int
+	published               int
+	progressSize, draftSize int
 }
 
 func (l *eventLog) unseenLast(kind string) *entry {
@@ -80,13 +81,28 @@ func (l *eventLog) addProgress(line string) {
 	l.Notes = append(l.Notes, line...)
 }
 
+// addDraft has a budget of its own, so that a wordy agent cannot crowd out its progress.
+func (l *eventLog) addDraft(words []byte) {
+	for len(words) > 0 && l.draftSize <= maxDraftBytes {
+		piece, last := text.Head(words, maxEventBytes), l.unseenLast(wire.DraftEvent)
+		if last == nil || last.End-last.Start+len(piece) > maxEventBytes {
+			l.Entries = append(l.Entries, entry{Kind: wire.DraftEvent, Start: len(l.Notes)})
+			last, l.draftSize = &l.Entries[len(l.Entries)-1], l.draftSize+entrySize
+		}
+		l.Notes, words = append(l.Notes, piece...), words[len(piece):]
+		if last.End, l.draftSize = len(l.Notes), l.draftSize+len(piece); l.draftSize > maxDraftBytes {
+			l.addProgress("(further drafts are left out)")
+		}
+	}
+}
+
 // after returns a bounded batch of the events that follow event number id.
 func (l *eventLog) after(id int) (events []wire.Event) {
 	for size := 0; id < len(l.Entries) && size < maxEventBytes; id++ {
 		e := l.Entries[id]
 		event := wire.Event{Type: e.Kind, ID: id + 1}
 		switch {
-		case e.Kind == wire.ProgressEvent:
+		case e.Kind == wire.ProgressEvent || e.Kind == wire.DraftEvent:
 			event.Text = string(l.Notes[e.Start:e.End])
 		case e.Kind != wire.OutputEvent:
 			event.Type, event.Status, event.Position = wire.StatusEvent, e.Kind, e.Start

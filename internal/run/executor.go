@@ -7,6 +7,7 @@ import (
 	"relay/conversation"
 	"relay/internal/files"
 	"relay/internal/process"
+	"relay/internal/redact"
 	"relay/internal/wire"
 )
 
@@ -28,6 +29,8 @@ type Job struct {
 	Folder         *files.Folder
 	Output, Stderr io.Writer
 	Progress       func(line string)
+	// Drafts takes what an agent writes on the way to its answer.
+	Drafts *redact.Writer
 
 	// The executor sets the rest.
 
@@ -38,6 +41,8 @@ type Job struct {
 	Resumed, Restarted bool
 	// Untouched says that a failure came before the command opened any thread.
 	Untouched bool
+	// Truncated says that the model cut its answer short.
+	Truncated bool
 	Usage     *wire.Usage
 }
 

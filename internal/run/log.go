@@ -35,7 +35,7 @@ func (e *Engine) account(outcome *record, request Request) Account {
 		a.FilesIn = request.Folder.Inputs
 	}
 	if outcome.Failure != nil {
-		a.Outcome = string(outcome.Failure.Code)
+		a.Outcome, a.Usage = string(outcome.Failure.Code), outcome.Failure.Usage
 	} else {
 		a.Usage = outcome.Reply.Usage
 	}

@@ -55,6 +55,7 @@ type answer struct {
 	reply     *wire.Reply
 	thread    string
 	untouched bool
+	usage     *wire.Usage
 }
 
 func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
@@ -65,6 +66,7 @@ func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
 	}
 	maskedOutput, maskedStderr := redact.NewWriter(output, e.config.Secrets), redact.NewWriter(stderr, e.config.Secrets)
 	job := &Job{RunID: r.ID(), Caller: r.request.Caller, Input: r.request.Input, Folder: r.request.Folder, Output: maskedOutput, Stderr: maskedStderr}
+	job.Drafts = redact.NewWriter(draftWriter{r}, e.config.Secrets)
 	job.Progress = func(line string) { r.progress(redact.String(line, e.config.Secrets)) }
 	if turn := r.turn; turn != nil {
 		turn.history = turn.source.History()
@@ -77,6 +79,7 @@ func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
 	stopWatching := e.watchLimits(r)
 	err := e.config.Executor.Execute(r.ctx, job)
 	stopWatching()
+	job.Drafts.Flush()
 	maskedOutput.Flush()
 	maskedStderr.Flush()
 	stderr.endLine()
@@ -90,10 +93,11 @@ func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
 	if err != nil {
 		failure := failureOf(err)
 		failure.Message = text.Head(redact.String(failure.Message, e.config.Secrets), tailBytes)
-		return answer{untouched: job.Untouched}, failure
+		return answer{untouched: job.Untouched, usage: job.Usage}, failure
 	}
 	reply.HistoryTruncated, reply.ThreadRestarted, reply.Usage = job.History.Truncated && !job.Resumed, job.Restarted, job.Usage
-	return answer{reply: reply, thread: job.Thread}, nil
+	reply.AnswerTruncated = job.Truncated
+	return answer{reply: reply, thread: job.Thread, usage: job.Usage}, nil
 }
 
 // watchLimits stops a run that lasts too long or fills its output folder.
@@ -159,7 +163,7 @@ func (e *Engine) conclude(r *Run, answer answer, err error, stderr *stderrWriter
 	snapshot := r.turn.abandon(!outcome.Started.IsZero() && !answer.untouched)
 	fail := func(err error) {
 		outcome.Failure = wire.AsError(err, wire.Cancelled)
-		outcome.Failure.RunID, outcome.Failure.Stderr = r.ID(), sharedStderr
+		outcome.Failure.RunID, outcome.Failure.Stderr, outcome.Failure.Usage = r.ID(), sharedStderr, answer.usage
 		outcome.Failure.Output = string(text.Tail(outcome.Log.Output, tailBytes))
 	}
 	fail(err)

@@ -151,6 +151,8 @@ type Error struct {
 	Output string `json:"output,omitzero"`
 	// Stderr is the end of the command's stderr, if the publisher shares it.
 	Stderr string `json:"stderr,omitzero"`
+	// Usage is what an agent is known to have spent before the run ended.
+	Usage *Usage `json:"usage,omitzero"`
 }
 
 // ErrorBody is the JSON object that carries an Error.

@@ -46,6 +46,7 @@ const (
 	StatusEvent   = "status"
 	OutputEvent   = "output"
 	ProgressEvent = "progress"
+	DraftEvent    = "draft"
 	DoneEvent     = "done"
 )
 
@@ -53,7 +54,7 @@ const (
 type Event struct {
 	Type string `json:"type"`
 	ID   int    `json:"id,omitzero"`
-	// Text is output or a line of progress. Output that is not UTF-8 is in Base64.
+	// Text is output, a line of progress, or the next piece of a draft. Output that is not UTF-8 is in Base64.
 	Text   string `json:"text,omitzero"`
 	Base64 []byte `json:"base64,omitzero"`
 	// Run has the Status and Position of a status event, and all of a finished run.

@@ -127,6 +127,8 @@ type Reply struct {
 	ConversationID string `json:"conversation_id,omitzero"`
 	// HistoryTruncated says that the command did not see all earlier turns.
 	HistoryTruncated bool `json:"history_truncated,omitzero"`
+	// AnswerTruncated says that the model cut its answer short.
+	AnswerTruncated bool `json:"answer_truncated,omitzero"`
 	// ThreadRestarted says that the agent went on from relay's transcript, in a new thread.
 	ThreadRestarted bool   `json:"thread_restarted,omitzero"`
 	Usage           *Usage `json:"usage,omitzero"`

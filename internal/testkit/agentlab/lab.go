@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,6 +48,17 @@ func (l *Lab) Enter(cmd *exec.Cmd) *exec.Cmd {
 	cmd.Dir = l.Checkout
 	cmd.Env = append(cmd.Env, l.env...)
 	return cmd
+}
+
+// Setenv adds NAME=VALUE entries to that environment, in place of earlier ones.
+func (l *Lab) Setenv(entries ...string) { l.env = append(l.env, entries...) }
+
+// Unsetenv takes variables out of it.
+func (l *Lab) Unsetenv(names ...string) {
+	l.env = slices.DeleteFunc(l.env, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(names, name)
+	})
 }
 
 // Serve runs `relay serve` with args in the checkout, on a free port.

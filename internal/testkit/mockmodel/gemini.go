@@ -41,12 +41,19 @@ func (geminiAPI) parse(body []byte) (Request, error) {
 }
 
 func (geminiAPI) stream(w io.Writer, _ int, reply Reply) {
-	part := object{"text": reply.text}
+	var parts []object
+	if reply.text != "" || reply.tool == "" {
+		parts = append(parts, object{"text": reply.text})
+	}
 	if reply.tool != "" {
-		part = object{"functionCall": object{"name": reply.tool, "args": reply.input}}
+		parts = append(parts, object{"functionCall": object{"name": reply.tool, "args": reply.input}})
+	}
+	stop := "STOP"
+	if reply.cut {
+		stop = "MAX_TOKENS"
 	}
 	_, _ = fmt.Fprintf(w, "data: %s\n\n", encode(object{
-		"candidates":    []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
+		"candidates":    []object{{"content": object{"role": "model", "parts": parts}, "finishReason": stop}},
 		"usageMetadata": object{"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens},
 	}))
 }

@@ -26,21 +26,28 @@ func (messagesAPI) parse(body []byte) (Request, error) {
 }
 
 func (messagesAPI) stream(w io.Writer, n int, reply Reply) {
-	block := object{"type": "text", "text": ""}
-	delta := object{"type": "text_delta", "text": reply.text}
-	stop := "end_turn"
-	if reply.tool != "" {
-		block = object{"type": "tool_use", "id": fmt.Sprint("toolu_", n), "name": reply.tool, "input": object{}}
-		delta = object{"type": "input_json_delta", "partial_json": encode(reply.input)}
-		stop = "tool_use"
-	}
 	event(w, "message_start", object{"message": object{
 		"type": "message", "id": fmt.Sprint("msg_", n), "role": Assistant, "model": "mock", "content": []object{},
 		"usage": object{"input_tokens": InputTokens, "output_tokens": 0},
 	}})
-	event(w, "content_block_start", object{"index": 0, "content_block": block})
-	event(w, "content_block_delta", object{"index": 0, "delta": delta})
-	event(w, "content_block_stop", object{"index": 0})
+	index, stop := 0, "end_turn"
+	send := func(block, delta object) {
+		event(w, "content_block_start", object{"index": index, "content_block": block})
+		event(w, "content_block_delta", object{"index": index, "delta": delta})
+		event(w, "content_block_stop", object{"index": index})
+		index++
+	}
+	if reply.text != "" || reply.tool == "" {
+		send(object{"type": "text", "text": ""}, object{"type": "text_delta", "text": reply.text})
+	}
+	if reply.tool != "" {
+		send(object{"type": "tool_use", "id": fmt.Sprint("toolu_", n), "name": reply.tool, "input": object{}},
+			object{"type": "input_json_delta", "partial_json": encode(reply.input)})
+		stop = "tool_use"
+	}
+	if reply.cut {
+		stop = "max_tokens"
+	}
 	event(w, "message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": OutputTokens}})
 	event(w, "message_stop", object{})
 }

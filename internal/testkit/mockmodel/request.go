@@ -2,6 +2,7 @@ package mockmodel
 
 import (
 	"encoding/json"
+	"net/http"
 	"strings"
 )
 
@@ -21,7 +22,9 @@ type Request struct {
 	// Tools names the tools on offer.
 	Tools []string
 	// Body is the raw JSON: the place to check that something was not sent.
-	Body string
+	Body   string
+	Path   string
+	Header http.Header
 }
 
 // Text joins all that was said in one role.

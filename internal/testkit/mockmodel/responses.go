@@ -28,20 +28,26 @@ func (responsesAPI) parse(body []byte) (Request, error) {
 }
 
 func (responsesAPI) stream(w io.Writer, n int, reply Reply) {
-	item := object{
-		"type": "message", "id": fmt.Sprint("msg_", n), "role": Assistant,
-		"content": []object{{"type": "output_text", "text": reply.text}},
+	id := fmt.Sprint("resp_", n)
+	event(w, "response.created", object{"response": object{"id": id}})
+	if reply.text != "" || reply.tool == "" {
+		event(w, "response.output_item.done", object{"item": object{
+			"type": "message", "id": fmt.Sprint("msg_", n), "role": Assistant,
+			"content": []object{{"type": "output_text", "text": reply.text}},
+		}})
 	}
 	if reply.tool != "" {
-		item = object{"type": "function_call", "call_id": fmt.Sprint("call_", n), "name": reply.tool, "arguments": encode(reply.input)}
+		item := object{"type": "function_call", "call_id": fmt.Sprint("call_", n), "name": reply.tool, "arguments": encode(reply.input)}
 		// Codex groups an MCP server's tools.
 		if end := strings.LastIndex(reply.tool, "__"); end > 0 {
 			item["namespace"], item["name"] = reply.tool[:end], reply.tool[end+2:]
 		}
+		event(w, "response.output_item.done", object{"item": item})
 	}
-	id := fmt.Sprint("resp_", n)
-	usage := object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
-	event(w, "response.created", object{"response": object{"id": id}})
-	event(w, "response.output_item.done", object{"item": item})
-	event(w, "response.completed", object{"response": object{"id": id, "usage": usage}})
+	response := object{"id": id, "usage": object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}}
+	ending := "response.completed"
+	if reply.cut {
+		ending, response["status"], response["incomplete_details"] = "response.incomplete", "incomplete", object{"reason": "max_output_tokens"}
+	}
+	event(w, ending, object{"response": response})
 }

@@ -26,6 +26,8 @@ type Reply struct {
 	input  map[string]any
 	status int
 	stalls bool
+	cut    bool
+	once   bool
 	decide func(Request) Reply
 }
 
@@ -37,6 +39,24 @@ func Call(tool string, input map[string]any) Reply { return Reply{tool: tool, in
 
 // Fail answers with an HTTP error, as does every retry until the next Script.
 func Fail(status int, message string) Reply { return Reply{status: status, text: message} }
+
+// After has the model say text before it calls its tool.
+func (r Reply) After(text string) Reply {
+	r.text = text
+	return r
+}
+
+// Cut has the model stop at its output limit.
+func (r Reply) Cut() Reply {
+	r.cut = true
+	return r
+}
+
+// Once has a failure pass, so that the retry gets the next reply.
+func (r Reply) Once() Reply {
+	r.once = true
+	return r
+}
 
 // Decide puts off the choice of reply until the request is known.
 func Decide(decide func(Request) Reply) Reply { return Reply{decide: decide} }
@@ -118,7 +138,7 @@ func (s *Server) handler(format api) http.HandlerFunc {
 		if err != nil {
 			s.t.Errorf("unreadable request to %s: %v", r.URL.Path, err)
 		}
-		request.Body = string(body)
+		request.Body, request.Path, request.Header = string(body), r.URL.Path, r.Header
 		n, reply := s.next(request)
 		if reply.decide != nil {
 			reply = reply.decide(request)
@@ -151,7 +171,7 @@ func (s *Server) next(request Request) (int, Reply) {
 		return n, Fail(http.StatusBadRequest, "no scripted reply")
 	}
 	reply := s.script[0]
-	if s.script = s.script[1:]; reply.status != 0 {
+	if s.script = s.script[1:]; reply.status != 0 && !reply.once {
 		s.failing = &reply
 	}
 	return n, reply
