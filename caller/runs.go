@@ -14,7 +14,7 @@ import (
 type (
 	// Run is the state of a run: RunID, Status and, once finished, Reply or Error.
 	Run = wire.Run
-	// Event is one entry in a run's log: status, output, progress or done.
+	// Event is one entry in a run's log: status, output, progress, draft or done.
 	Event = wire.Event
 )
 

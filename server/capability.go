@@ -40,7 +40,7 @@ type Capability struct {
 	Dir string
 	// Env holds NAME=VALUE to set a variable, or NAME to keep it under CleanEnv.
 	Env []string
-	// CleanEnv passes on only PATH, HOME, the locale and Env.
+	// CleanEnv passes on only PATH, HOME, USER, the locale and Env.
 	CleanEnv bool
 	// ShareStderr shows callers the command's stderr.
 	ShareStderr bool

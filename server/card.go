@@ -68,6 +68,12 @@ func (s *Server) cardOf(e *endpoint) (card wire.Card) {
 	return card
 }
 
+// ReadOnly reports whether the card of the capability with this name says that a run changes nothing.
+func (s *Server) ReadOnly(capability string) bool {
+	e, err := s.endpointNamed(capability)
+	return err == nil && s.cardOf(e).ReadOnly
+}
+
 func (s *Server) showCard(w http.ResponseWriter, r *http.Request, v visit) error {
 	card := s.cardOf(v.endpoint)
 	writeJSON(w, http.StatusOK, struct {

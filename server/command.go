@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -8,13 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"relay/internal/agent"
 	"relay/internal/process"
 	"relay/internal/redact"
 	"relay/internal/run"
 	"relay/internal/sandbox"
-	"relay/internal/wire"
 )
 
 func (s *Server) command(c Capability) (process.Command, error) {
@@ -42,12 +43,10 @@ func (s *Server) secretsOf(c Capability, command process.Command) ([]string, err
 			if len(value) < 8 {
 				s.config.Log.Warn("a value to redact is so short that ordinary text will be masked too", "variable", name)
 			}
-			// As a command would dump it in JSON, too.
-			quoted := wire.Marshal(value)
-			secrets = append(secrets, value, string(quoted[1:len(quoted)-1]))
+			secrets = append(secrets, value)
 		}
 	}
-	return slices.Compact(secrets), nil
+	return redact.Spellings(secrets), nil
 }
 
 func (s *Server) executor(e *endpoint, command process.Command, space string) (run.Executor, error) {
@@ -79,6 +78,26 @@ func (s *Server) executor(e *endpoint, command process.Command, space string) (r
 	}
 	e.agent, err = agent.New(config, command, runner)
 	return e.agent, err
+}
+
+// warnOfSubscriptions asks the agents about their accounts, which takes seconds, until stop.
+func (s *Server) warnOfSubscriptions() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var asking sync.WaitGroup
+	for _, e := range s.endpoints {
+		if e.agent != nil {
+			asking.Go(func() {
+				if login, err := e.agent.Login(ctx); err == nil && login.Subscription {
+					caveat := e.agent.SubscriptionCaveat(login)
+					s.config.Log.Warn(caveat.Message, "fix", caveat.Fix, "capability", e.Name)
+				}
+			})
+		}
+	}
+	return func() {
+		cancel()
+		asking.Wait()
+	}
 }
 
 func (s *Server) runner(c Capability, command process.Command, scratch string) (process.Runner, error) {

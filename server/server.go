@@ -188,7 +188,11 @@ func (s *Server) Serve(listener net.Listener) error {
 	for _, e := range s.endpoints {
 		e.pool.Fill()
 	}
-	if bound, isTCP := listener.Addr().(*net.TCPAddr); isTCP && s.config.Announce {
+	bound, isTCP := listener.Addr().(*net.TCPAddr)
+	if isTCP && !bound.IP.IsLoopback() || s.config.PublicURL != "" || len(s.config.TrustedProxies) > 0 {
+		defer s.warnOfSubscriptions()()
+	}
+	if isTCP && s.config.Announce {
 		defer discovery.Announce(s.announcement(bound), s.config.Log)()
 	}
 	if s.certificate != nil {

@@ -23,6 +23,8 @@ type banner struct {
 	bound        *net.TCPAddr
 	// best is the address that callers are likeliest to reach.
 	name, best, pin, generatedKey string
+	// readOnly says what the card of the capability with this name claims.
+	readOnly func(name string) bool
 }
 
 func (b banner) String() string {
@@ -111,7 +113,7 @@ func (b banner) encrypted() bool { return b.pin != "" || b.serve.TLSCert != "" }
 
 func (b banner) notes() (notes string) {
 	for _, c := range b.capabilities {
-		notes += agentNote(c)
+		notes += b.agentNote(c)
 		if c.Sandbox {
 			notes += cmp.Or(c.Name, "It") + " runs in a sandbox.\n"
 		}
@@ -137,7 +139,7 @@ func (b banner) notes() (notes string) {
 }
 
 // agentNote is a line about what an agent may do, or about publishing a command as one.
-func agentNote(c server.Capability) string {
+func (b banner) agentNote(c server.Capability) string {
 	name := cmp.Or(c.Name, c.Agent)
 	workspace, _ := filepath.Abs(c.Dir)
 	switch {
@@ -151,6 +153,8 @@ func agentNote(c server.Capability) string {
 		return name + " has arguments of yours, so relay does not claim that it is read-only.\n"
 	case c.AllowWrite:
 		return name + " may change files in " + workspace + " for anyone with the key.\n"
+	case !b.readOnly(name):
+		return name + " works in " + workspace + ". relay does not claim that it is read-only; the log says why.\n"
 	}
 	return name + " is read-only, in " + workspace + ". Callers can ask it for any file that it can read.\n"
 }

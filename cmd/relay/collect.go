@@ -58,6 +58,11 @@ func (c *collector) collect(ctx context.Context, client *caller.Client, run call
 	}
 	if c.Stream {
 		how.OnEvent = c.showEvent
+	} else if c.out.person {
+		how.OnEvent = func(event caller.Event) error {
+			c.out.status.follow(event)
+			return nil
+		}
 	}
 	run, err := client.Wait(ctx, run, how)
 	if c.openLine && run.Finished() && (run.Reply == nil || run.ResultBase64 == nil) {
@@ -82,6 +87,9 @@ func (c *collector) collect(ctx context.Context, client *caller.Client, run call
 	if err := c.saveFiles(ctx, client, run); err != nil {
 		return err
 	}
+	if run.AnswerTruncated {
+		c.out.warn("%s", wire.TruncatedWarning)
+	}
 	switch {
 	case c.out.lines:
 		return c.out.object(wire.Event{Type: wire.DoneEvent, Run: run})
@@ -93,6 +101,7 @@ func (c *collector) collect(ctx context.Context, client *caller.Client, run call
 }
 
 func (c *collector) showEvent(event caller.Event) error {
+	c.out.status.follow(event)
 	switch {
 	case c.out.lines:
 		return c.out.write(append(wire.Marshal(event), '\n'))
@@ -183,9 +192,6 @@ func showReply(out *output, reply *caller.Reply) error {
 func showNotes(out *output, reply *caller.Reply) {
 	if reply.ConversationID != "" {
 		out.note("Conversation: %s", reply.ConversationID)
-	}
-	if reply.AnswerTruncated {
-		out.warn("the model cut its answer short; ask it to go on, or ask for less at a time")
 	}
 	if reply.ThreadRestarted {
 		out.warn("the agent's own thread could not be used, so it went on from a transcript")

@@ -1,27 +1,17 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
-	"relay/internal/agent"
-	"relay/internal/process"
 	"relay/internal/store"
-	"relay/internal/text"
 	"relay/internal/wire"
 	"relay/server"
 )
-
-const versionPatience = 20 * time.Second
 
 // checkListening returns a usable key for the checks that follow.
 func (c *doctorCommand) checkListening(found *findings) string {
@@ -48,7 +38,7 @@ func (c *doctorCommand) checkCapabilities(found *findings, key string) {
 			return
 		}
 	}
-	config, cleanUp := c.trialConfig(key)
+	config, cleanUp := c.trialConfig(key, slog.New(warningFindings{slog.DiscardHandler, found}))
 	defer cleanUp()
 	names := map[string]bool{}
 	for _, capability := range capabilities {
@@ -69,14 +59,14 @@ func (c *doctorCommand) checkCapabilities(found *findings, key string) {
 			capability.Name, err = relay.Name(), relay.Shutdown(context.Background())
 		}
 		if found.judge("command", err, "%s can be started", capability.Name) && capability.Agent != "" {
-			checkAgentVersion(found, capability, key)
+			c.checkAgent(found, capability, key)
 		}
 	}
 }
 
 // trialConfig is serve's, with what it would write moved to a temporary folder.
-func (c *doctorCommand) trialConfig(key string) (config server.Config, cleanUp func()) {
-	config = c.serverConfig(key, slog.New(slog.DiscardHandler))
+func (c *doctorCommand) trialConfig(key string, log *slog.Logger) (config server.Config, cleanUp func()) {
+	config = c.serverConfig(key, log)
 	config.KeyFiles = append(config.KeyFiles, config.StateDir, config.AuditLog)
 	scratch := filepath.Join(os.TempDir(), "relay-doctor-"+rand.Text())
 	_ = os.Mkdir(scratch, 0o700) // if it failed, the server says so
@@ -100,30 +90,24 @@ func checkWorkspace(found *findings, dir string) bool {
 	return found.judge("workspace", err, "%s can be read", dir)
 }
 
-func checkAgentVersion(found *findings, c server.Capability, key string) {
-	facts, _ := agent.Lookup(c.Agent)
-	said, err := askVersion(c, key)
-	switch {
-	case err != nil:
-		found.judge("agent", wire.LocalError.Errorf("%s --version failed: %v", c.Agent, err).WithHint("reinstall it: %s", facts.Install), "")
-	case slices.Contains(strings.Fields(said), facts.Tested):
-		found.pass("agent", "%s is %s, the tested version", c.Agent, facts.Tested)
-	default:
-		found.warn("agent", fmt.Sprintf("%s says %q, and relay is tested with %s", c.Agent, said, facts.Tested), "if runs fail or it is not read-only, use: "+facts.Install)
-	}
+// warningFindings makes a finding of each warning that serve would log at start.
+type warningFindings struct {
+	slog.Handler
+	found *findings
 }
 
-func askVersion(c server.Capability, key string) (string, error) {
-	command, err := process.Find([]string{c.Agent, "--version"}, c.Dir)
-	if err != nil {
-		return "", err
-	}
-	if command.Env, err = (process.Environment{Clean: c.CleanEnv, Extra: c.Env, Secrets: []string{cmp.Or(key, rand.Text())}}).Build(command.Dir); err != nil {
-		return "", err
-	}
-	ctx, cancel := context.WithTimeoutCause(context.Background(), versionPatience, fmt.Errorf("no answer within %v", versionPatience))
-	defer cancel()
-	stdout := &text.TailBuffer{Limit: 200}
-	err = command.Run(ctx, process.Job{RunID: "doctor_" + rand.Text(), Stdout: stdout, Stderr: io.Discard})
-	return cmp.Or(strings.TrimSpace(stdout.String()), "nothing"), err
+func (warningFindings) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn
+}
+
+func (w warningFindings) Handle(_ context.Context, warning slog.Record) error {
+	fix := ""
+	warning.Attrs(func(attr slog.Attr) bool {
+		if attr.Key == "fix" {
+			fix = attr.Value.String()
+		}
+		return true
+	})
+	w.found.warn("start", warning.Message, fix)
+	return nil
 }

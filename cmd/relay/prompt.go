@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"relay/caller"
+	"relay/internal/text"
 	"relay/internal/wire"
 )
 
@@ -66,6 +67,9 @@ func readStdin(ctx context.Context, client *caller.Client) ([]byte, error) {
 			return wire.LocalError.Errorf("cannot read the prompt: %v", err).WithHint("pipe a file or a command's output into relay")
 		} else if int64(len(piped)) > limit {
 			return wire.TooLarge(limit)
+		}
+		if card.Agent != nil { // joined to other words, its byte order mark would no longer come first
+			piped = text.DecodeBytes(piped)
 		}
 		return nil
 	}

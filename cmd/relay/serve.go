@@ -111,7 +111,7 @@ func (c *serveCommand) run(out *output) error {
 	if err != nil {
 		return errors.Join(err, relay.Shutdown(context.Background()))
 	}
-	greeting := banner{serve: c, name: relay.Name(), pin: relay.Pin(), best: relay.URL(listener.Addr()), capabilities: capabilities, bound: listener.Addr().(*net.TCPAddr)}
+	greeting := banner{serve: c, name: relay.Name(), pin: relay.Pin(), best: relay.URL(listener.Addr()), capabilities: capabilities, bound: listener.Addr().(*net.TCPAddr), readOnly: relay.ReadOnly}
 	if generated {
 		greeting.generatedKey = key
 	}

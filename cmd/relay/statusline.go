@@ -4,18 +4,34 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/term"
+
+	"relay/caller"
+	"relay/internal/text"
+	"relay/internal/wire"
 )
 
-const clearLine = "\r\x1b[K"
+const (
+	clearLine      = "\r\x1b[K"
+	maxLatestBytes = 4096
+	usualColumns   = 80
+	// From here on, a character may take two columns.
+	firstWideCharacter = 0x1100
+)
 
-// statusLine shows a person the time that has passed, or a transfer under way.
+// statusLine shows a person the time that has passed and the run's latest words, or a transfer under way.
 type statusLine struct {
 	enabled bool
 
 	mu       sync.Mutex
 	activity string
+	// latest is a line of progress or, while drafting, the end of the draft.
+	latest   string
+	drafting bool
 	drawn    bool
 	// held keeps it off a line that output has started.
 	held bool
@@ -30,13 +46,44 @@ func (s *statusLine) start() {
 	go func() {
 		for range time.Tick(250 * time.Millisecond) {
 			s.mu.Lock()
-			if elapsed := time.Since(began).Truncate(time.Second); !s.held && (elapsed > 0 || s.activity != "") {
-				fmt.Fprint(os.Stderr, clearLine, cmp.Or(s.activity, "waiting "+elapsed.String()))
+			if elapsed := time.Since(began).Truncate(time.Second); !s.held && (elapsed > 0 || s.activity != "" || s.latest != "") {
+				fmt.Fprint(os.Stderr, clearLine, cmp.Or(s.activity, s.describe(elapsed)))
 				s.drawn = true
 			}
 			s.mu.Unlock()
 		}
 	}()
+}
+
+// follow takes the latest line from an event.
+func (s *statusLine) follow(event caller.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if event.Type != wire.ProgressEvent && event.Type != wire.DraftEvent {
+		return
+	}
+	if !s.drafting || event.Type == wire.ProgressEvent {
+		s.latest = ""
+	}
+	s.latest, s.drafting = text.Tail(s.latest+event.Text, maxLatestBytes), event.Type == wire.DraftEvent
+}
+
+// describe fits the terminal, as a line that wraps cannot be erased.
+func (s *statusLine) describe(elapsed time.Duration) string {
+	latest := strings.TrimSpace(text.Printable(s.latest))
+	latest = strings.Join(strings.Fields(latest[strings.LastIndexByte(latest, '\n')+1:]), " ")
+	line := strings.TrimSpace("waiting " + elapsed.String() + "  " + latest)
+	columns, _, _ := term.GetSize(int(os.Stderr.Fd()))
+	room := cmp.Or(columns, usualColumns) - 1
+	for i, r := range line {
+		if room--; r >= firstWideCharacter {
+			room--
+		}
+		if room < 0 {
+			return line[:i]
+		}
+	}
+	return line
 }
 
 // transfer returns a function that shows how far a transfer has come.

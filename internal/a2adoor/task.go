@@ -40,7 +40,9 @@ func taskOf(r *run.Run, state wire.Run) *a2a.Task {
 		rest := *state.Reply
 		rest.Result, rest.ResultBase64 = "", nil
 		_ = wire.Unmarshal(wire.Marshal(rest), &task.Metadata)
-		delete(task.Metadata, "result")
+		if delete(task.Metadata, "result"); rest.AnswerTruncated {
+			task.Status.Message = say(task, wire.TruncatedWarning)
+		}
 	case state.Status == wire.PendingApproval:
 		task.Status.Message = say(task, "waiting for the publisher's approval")
 	}

@@ -2,10 +2,12 @@ package agent
 
 import (
 	"bytes"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"relay/internal/run"
 	"relay/internal/text"
 )
 
@@ -15,11 +17,19 @@ const maxLogLine = 16 << 10
 type lineWriter struct {
 	limit  int
 	onLine func(line []byte, whole bool)
-	line   []byte
-	cut    bool
+	// onPanic, if set, is told of a panic of onLine, which comes on a goroutine that has a process to stop.
+	onPanic func(error)
+	// lock, if set, is held during a write.
+	lock *sync.Mutex
+	line []byte
+	cut  bool
 }
 
 func (w *lineWriter) Write(p []byte) (int, error) {
+	if w.lock != nil {
+		w.lock.Lock()
+		defer w.lock.Unlock()
+	}
 	for piece := range bytes.Lines(p) {
 		fits := min(len(piece), w.limit-len(w.line))
 		w.line, w.cut = append(w.line, piece[:fits]...), w.cut || fits < len(piece)
@@ -31,10 +41,14 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 }
 
 func (w *lineWriter) endLine() {
-	if len(w.line) > 0 {
-		w.onLine(w.line, !w.cut)
-	}
+	line, whole := w.line, !w.cut
 	w.line, w.cut = w.line[:0], false
+	if w.onPanic != nil {
+		defer run.Recover(w.onPanic)
+	}
+	if len(line) > 0 {
+		w.onLine(line, whole)
+	}
 }
 
 // eventsOf returns the writer for a CLI's stdout.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"relay/internal/files"
 	"relay/internal/process"
@@ -86,7 +87,7 @@ func (e *Executor) Execute(ctx context.Context, job *run.Job) error {
 
 // attempt starts the CLI once: on the earlier thread, or else on the transcript.
 func (e *Executor) attempt(ctx context.Context, job *run.Job, earlier thread) error {
-	t := e.turn(job)
+	t := e.turn(ctx, job)
 	t.thread, t.fork = earlier.ID, earlier.ID != "" && job.Branched != nil
 	attempt, abandon := context.WithCancelCause(ctx)
 	defer abandon(nil)
@@ -158,8 +159,8 @@ func (e *Executor) failureOf(said *report, err error) error {
 	return nil
 }
 
-func (e *Executor) turn(job *run.Job) turn {
-	t := turn{setup: e.setup()}
+func (e *Executor) turn(ctx context.Context, job *run.Job) turn {
+	t := turn{setup: e.setup(ctx)}
 	if job.Folder != nil && len(job.Folder.Inputs) > 0 {
 		t.folders = append(t.folders, job.Folder.InputDir())
 	}
@@ -187,6 +188,16 @@ func (e *Executor) start(ctx context.Context, job *run.Job, t turn, said *report
 	}
 	reader := e.adapter.newReader()
 	events, log := eventsOf(reader, said), logOf(reader, said)
+	var reading sync.Mutex // on Windows, each output has a goroutine
+	events.lock, log.lock = &reading, &reading
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var panicked error
+	events.onPanic = func(err error) {
+		panicked = err
+		stop(err)
+	}
+	log.onPanic = events.onPanic
 	stderr := redact.NewWriter(job.Stderr, slices.DeleteFunc([]string{t.thread}, func(id string) bool { return id == "" }))
 	started := job.Process(e.prompt(job, t.thread == ""), events)
 	started.Args, started.Env, started.Stderr = how.args, append(started.Env, how.env...), io.MultiWriter(stderr, log)
@@ -198,5 +209,5 @@ func (e *Executor) start(ctx context.Context, job *run.Job, t turn, said *report
 	if last, settles := reader.(finisher); settles {
 		last.finish(t, said)
 	}
-	return err
+	return cmp.Or(panicked, err)
 }

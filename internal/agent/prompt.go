@@ -5,9 +5,21 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"unicode/utf8"
 
 	"relay/internal/run"
+	"relay/internal/text"
+	"relay/internal/wire"
 )
+
+// Prepare implements run.Preparer. A model would make nonsense of anything but text.
+func (*Executor) Prepare(input []byte) ([]byte, error) {
+	if input = text.DecodeBytes(input); utf8.Valid(input) && bytes.IndexByte(input, 0) < 0 {
+		return input, nil
+	}
+	return nil, wire.InvalidRequest.Errorf("an agent's request must be text, and this one has other bytes").
+		WithHint("attach an image or other file with --file PATH, which needs the publisher's --files; save text in another encoding as UTF-8")
+}
 
 // prompt is what reaches the agent's stdin. A new thread needs the
 // instructions and the transcript; an old one has them.

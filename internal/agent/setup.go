@@ -27,13 +27,14 @@ const (
 	dnsPort        = 53
 )
 
-func (e *Executor) setup() setup {
+func (e *Executor) setup(ctx context.Context) setup {
 	c := e.config
-	return setup{dir: e.command.Dir, home: c.Home, allowWrite: c.AllowWrite, sandboxed: c.Sandbox != nil, model: c.Model, extraArgs: c.Args, getenv: e.command.Getenv, ask: e.ask}
+	ask := func(args ...string) (stdout, stderr string, err error) { return e.ask(ctx, args...) }
+	return setup{dir: e.command.Dir, home: c.Home, allowWrite: c.AllowWrite, sandboxed: c.Sandbox != nil, model: c.Model, extraArgs: c.Args, getenv: e.command.Getenv, ask: ask}
 }
 
-func (e *Executor) ask(args ...string) (stdout, stderr string, err error) {
-	ctx, cancel := context.WithTimeoutCause(context.Background(), askTimeout, fmt.Errorf("no answer within %v", askTimeout))
+func (e *Executor) ask(ctx context.Context, args ...string) (stdout, stderr string, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, askTimeout, fmt.Errorf("no answer within %v", askTimeout))
 	defer cancel()
 	out, log := &text.TailBuffer{Limit: maxAskBytes}, &text.TailBuffer{Limit: maxAskBytes}
 	err = e.command.Run(ctx, process.Job{RunID: "check_" + rand.Text(), Args: args, Stdout: out, Stderr: log})
@@ -42,12 +43,20 @@ func (e *Executor) ask(args ...string) (stdout, stderr string, err error) {
 
 // Version returns what the CLI says to --version.
 func (e *Executor) Version() (string, error) {
-	said, _, err := e.ask("--version")
+	said, _, err := e.ask(context.Background(), "--version")
 	return oneLine(said, 200), err
 }
 
 // Login asks the CLI about its account, in the environment that a turn gets.
-func (e *Executor) Login() (Login, error) { return e.adapter.login(e.setup()) }
+func (e *Executor) Login(ctx context.Context) (Login, error) { return e.adapter.login(e.setup(ctx)) }
+
+// SubscriptionCaveat is for an agent that others can reach, and that a personal plan pays for.
+func (e *Executor) SubscriptionCaveat(login Login) Caveat {
+	return Caveat{
+		Message: e.config.Name + " is logged in with a personal subscription, and its vendor's consumer terms forbid letting others use that",
+		Fix:     cmp.Or(login.Fix, "publish it with an API key"),
+	}
+}
 
 // reviews remembers the latest look at the publisher's settings.
 type reviews struct {
@@ -65,7 +74,7 @@ func (e *Executor) review() ([]Caveat, error) {
 		return r.caveats, r.err
 	}
 	known := r.caveats
-	r.caveats, r.err = e.adapter.review(e.setup())
+	r.caveats, r.err = e.adapter.review(e.setup(context.Background()))
 	r.at = time.Now()
 	for _, caveat := range r.caveats {
 		if !slices.Contains(known, caveat) {
@@ -90,7 +99,7 @@ func (e *Executor) checkSandbox() error {
 	if granted == nil {
 		return nil
 	}
-	needed := e.adapter.needs(e.setup())
+	needed := e.adapter.needs(e.setup(context.Background()))
 	var flags []string
 	require := func(flag string, paths, open []string) {
 		for _, path := range paths {

@@ -34,6 +34,7 @@ func scenarios() []scenario {
 		{"ask", "relay ask as a process, as a ratio to curl", ask},
 		{"idle", "resident memory of relay serve -- cat", idle},
 		{"stream", "delay from a command's write to its watcher", stream},
+		{"drafts", "delay from an agent CLI's write to a watcher's draft", drafts},
 		{"files", "peak memory that a 200 MB file each way adds", files},
 		{"rooms", "delay from a post to each of 100 waiting members", rooms},
 		{"prestart", "an interpreter that is already waiting, as a ratio to one that is not", prestart},

@@ -16,6 +16,7 @@ var servingLine = regexp.MustCompile(`^Serving .* on (http://\S+)$`)
 type bench struct {
 	dir         string // scratch space, removed at the end
 	binary, key string
+	env         []string // added to each relay's
 }
 
 // temp is every relay's temporary folder.
@@ -37,7 +38,7 @@ func (b *bench) serve(ctx context.Context, args ...string) (*relay, error) {
 	defer log.Close()
 
 	r := &relay{exec.CommandContext(ctx, b.binary, append([]string{"serve", "--port", "0"}, args...)...), newClient("", b.key)}
-	r.cmd.Env = append(os.Environ(), "RELAY_ACCESS_KEY="+r.key, "TMPDIR="+b.temp())
+	r.cmd.Env = append(append(os.Environ(), b.env...), "RELAY_ACCESS_KEY="+r.key, "TMPDIR="+b.temp())
 	r.cmd.Stderr = log
 	stdout, err := r.cmd.StdoutPipe()
 	if err != nil {

@@ -75,7 +75,7 @@ func (c *call) wait(ctx context.Context, runs Runs, id string) (wire.Run, error)
 			now.Do(func() { report(fmt.Sprint(written, " bytes of output")) })
 		case wire.StatusEvent:
 			report(id + " is " + event.Status)
-		default:
+		case wire.ProgressEvent:
 			report(event.Text)
 		}
 	})

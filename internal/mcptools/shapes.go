@@ -41,6 +41,8 @@ func resultOf(run wire.Run, err error) *mcp.CallToolResult {
 		out.Error = wire.AsError(err, wire.LocalError)
 	case !run.Finished():
 		out.Hint = fmt.Sprintf(`Not finished yet. Do not ask again: call %s with {"run_id":%q}, or %s to stop it.`, resultTool, run.RunID, cancelTool)
+	case run.Reply != nil && run.AnswerTruncated:
+		out.Hint = "Warning: " + wire.TruncatedWarning
 	case run.Reply != nil && len(run.Files) > 0:
 		out.Hint = "To save its files, run: relay result " + run.RunID + " --output-dir DIR"
 	}

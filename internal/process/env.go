@@ -11,6 +11,9 @@ import (
 // RunIDVariable tells a command its run. It also marks the run's descendants.
 const RunIDVariable = "RELAY_RUN_ID"
 
+// unbuffered makes Python write as it prints. Into a pipe it would hold its output until it exits.
+const unbuffered = "PYTHONUNBUFFERED"
+
 // withheld never passes from relay's environment to a command.
 var withheld = []string{
 	"RELAY_ACCESS_KEY", "RELAY_CALLER_ID", "RELAY_RUNNER_KEY", "RELAY_TARGET", "RELAY_STATE_DIR", RunIDVariable,
@@ -20,14 +23,14 @@ var withheld = []string{
 }
 
 var (
-	essential = []string{"PATH", "HOME", "LANG", "LANGUAGE"}
+	essential = []string{"PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE"}
 	// Few Windows programs start without these.
-	essentialOnWindows = []string{"SYSTEMROOT", "USERPROFILE", "PATHEXT", "COMSPEC", "TEMP", "TMP"}
+	essentialOnWindows = []string{"SYSTEMROOT", "USERPROFILE", "PATHEXT", "COMSPEC", "TEMP", "TMP", "USERNAME"}
 )
 
 // Environment says which variables a command gets.
 type Environment struct {
-	// Clean inherits only PATH, HOME and the locale.
+	// Clean inherits only PATH, HOME, the user's name and the locale.
 	Clean bool
 	// Extra holds NAME=VALUE to set, or NAME to inherit.
 	Extra []string
@@ -38,6 +41,9 @@ type Environment struct {
 // Build returns the variables for a command that runs in dir.
 func (e Environment) Build(dir string) ([]string, error) {
 	var env []string
+	if _, chosen := os.LookupEnv(unbuffered); e.Clean || !chosen {
+		env = append(env, unbuffered+"=1")
+	}
 	for _, entry := range os.Environ() {
 		name := variableName(entry)
 		if slices.Contains(withheld, name) || e.holdsSecret(entry) || e.Clean && !isEssential(name) {

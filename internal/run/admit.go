@@ -47,6 +47,12 @@ func (e *Engine) enter(request Request, start func(*Run)) (r *Run, err error) {
 		request.Folder.Remove()
 		return nil, wire.TooLarge(int64(e.config.MaxInputBytes))
 	}
+	if executor, prepares := e.config.Executor.(Preparer); prepares {
+		if request.Input, err = executor.Prepare(request.Input); err != nil {
+			request.Folder.Remove()
+			return nil, err
+		}
+	}
 	if e.config.TakesFiles && request.Folder == nil {
 		if request.Folder, err = e.config.Files.New(); err != nil {
 			return nil, err

@@ -17,6 +17,12 @@ type Executor interface {
 	Execute(ctx context.Context, job *Job) error
 }
 
+// Preparer is an Executor that does not take every input as it comes.
+type Preparer interface {
+	// Prepare returns the input as it is to be run and remembered, or a refusal.
+	Prepare(input []byte) ([]byte, error)
+}
+
 // Job is one request, as an Executor sees it.
 type Job struct {
 	RunID   string

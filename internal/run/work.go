@@ -77,7 +77,7 @@ func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
 	}
 
 	stopWatching := e.watchLimits(r)
-	err := e.config.Executor.Execute(r.ctx, job)
+	err := e.attempt(r, job)
 	stopWatching()
 	job.Drafts.Flush()
 	maskedOutput.Flush()
@@ -98,6 +98,18 @@ func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
 	reply.HistoryTruncated, reply.ThreadRestarted, reply.Usage = job.History.Truncated && !job.Resumed, job.Restarted, job.Usage
 	reply.AnswerTruncated = job.Truncated
 	return answer{reply: reply, thread: job.Thread, usage: job.Usage}, nil
+}
+
+// attempt keeps a panic to the run that caused it.
+func (e *Engine) attempt(r *Run, job *Job) (err error) {
+	defer func() {
+		if fault, ok := errors.AsType[*panicError](err); ok {
+			e.config.Log.Error("a fault in relay ended a run", "run_id", r.ID(), "error", redact.String(fault.Error(), e.config.Secrets), "stack", string(fault.stack))
+			err = wire.ExecutionFailed.Errorf("a fault in relay ended the run").WithHint("tell the publisher, whose log has the details under run_id")
+		}
+	}()
+	defer Recover(func(fault error) { err = fault })
+	return e.config.Executor.Execute(r.ctx, job)
 }
 
 // watchLimits stops a run that lasts too long or fills its output folder.

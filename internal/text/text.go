@@ -65,8 +65,13 @@ func ReadFile(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	decoded, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), saved)
-	return string(decoded), err
+	return string(DecodeBytes(saved)), nil
+}
+
+// DecodeBytes is ReadFile for bytes. Without a mark, they stay as they are.
+func DecodeBytes(saved []byte) []byte {
+	decoded, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), saved) // what is broken is replaced, never an error
+	return decoded
 }
 
 // Decode is ReadFile for a stream.

@@ -116,6 +116,9 @@ type Limits struct {
 	MaxFiles                int     `json:"max_files,omitzero"`
 }
 
+// TruncatedWarning goes with a reply that has AnswerTruncated.
+const TruncatedWarning = "the model cut its answer short; ask it to go on, or ask for less at a time"
+
 // Reply is the answer of a run that succeeded.
 type Reply struct {
 	Capability string `json:"capability"`

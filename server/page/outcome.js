@@ -49,6 +49,7 @@ export function answerView(run) {
     ".empty": !result,
     ".binary": run.result_base64,
     ".restarted": run.thread_restarted,
+    ".cut-short": run.answer_truncated,
     ".truncated": run.history_truncated,
   });
   return view;

@@ -15,6 +15,7 @@ import { randomID, session } from "./session.js";
  * @property {string} [result]
  * @property {string} [result_base64]
  * @property {string} [conversation_id]
+ * @property {boolean} [answer_truncated]
  * @property {boolean} [history_truncated]
  * @property {boolean} [thread_restarted]
  * @property {OutputFile[]} [files]

@@ -45,7 +45,7 @@ export function beginTurn(request, cancel) {
     showEvent(event) {
       if (event.type === "status") setState(describe(event));
       if (event.type === "progress") setText(turn, ".progress", event.text ?? "");
-      if (event.type !== "output") return;
+      if (event.type !== "output" && event.type !== "draft") return;
       const following = live.scrollHeight - live.scrollTop - live.clientHeight < 40;
       output = (output + (event.text ?? new TextDecoder().decode(decodeBase64(event.base64 ?? "")))).slice(-maxLiveOutput);
       live.textContent = output;
