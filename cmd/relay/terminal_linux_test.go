@@ -1,6 +1,8 @@
 package main_test
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"testing"
 
@@ -94,4 +96,18 @@ func TestCtrlCAtThePublishersTerminalLetsWorkFinish(t *testing.T) {
 	dir.Release(t)
 	wantOutput(t, caller.Wait(t), "finished\n")
 	wantCleanExit(t, r)
+}
+
+func TestATerminalShowsTheLatestDraftOrProgress(t *testing.T) {
+	t.Parallel()
+	relay := serveReplay(t)
+	relay.next(t, threadStarted, `{"type":"item.completed","item":{"type":"agent_message","text":"First.\nLet me \u001b]0;x\u0007look"}}`,
+		"$"+testkit.Hold, toolStarted, "$until [ -e go-on ]; do sleep 0.02; done", message("done"), turnCompleted)
+	term := testkit.StartOnTerminal(t, relay.Caller(t, "ask", "x"))
+	for _, line := range []string{`waiting \d+s  Let me .*look`, `waiting \d+s  using shell`} {
+		testkit.Eventually(t, line, func() bool { return regexp.MustCompile(line).MatchString(term.Screen.String()) })
+		relay.dir.Release(t)
+	}
+	must(t, os.WriteFile(filepath.Join(string(relay.dir), "go-on"), nil, 0o600))
+	wantAbsent(t, term.Wait(t).Stderr, "\x1b]", "First.")
 }
