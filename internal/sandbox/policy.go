@@ -18,7 +18,7 @@ type Config struct {
 	Connect     []uint16
 	// Private paths must stay out of its reach.
 	Private []string
-	// Scratch is where each run's temporary folder is made.
+	// Scratch is where each run's temporary folder is made. It is private too.
 	Scratch string
 }
 
@@ -43,15 +43,29 @@ func resolveGrants(c Config, command process.Command) (g grants, err error) {
 		}
 	}
 	g.read, g.write = append(g.read, existing(c.Read)...), append(g.write, existing(c.Write)...)
-	for _, private := range c.Private {
-		for _, granted := range slices.Concat(g.read, g.write) {
-			if Holds(granted, private) || Holds(private, granted) {
-				return g, fmt.Errorf("the sandbox would open %s, and with it %s, which must stay private: move that elsewhere, or narrow --dir, --sandbox-read and --sandbox-write", granted, private)
-			}
+	for _, granted := range slices.Concat(g.read, g.write) {
+		if err := c.checkGrant(granted); err != nil {
+			return g, err
 		}
 	}
 	return g, nil
 }
+
+// checkGrant refuses a path that would open relay's state or other callers' files.
+func (c Config) checkGrant(granted string) error {
+	if c.Scratch != "" && overlap(granted, c.Scratch) {
+		return fmt.Errorf("the sandbox would open %s, and with it other callers' files in %s, which must stay private: "+
+			"narrow --dir, --sandbox-read and --sandbox-write (each run already has a TMPDIR of its own), or start relay with TMPDIR set to a folder outside it", granted, filepath.Dir(c.Scratch))
+	}
+	for _, private := range c.Private {
+		if overlap(granted, private) {
+			return fmt.Errorf("the sandbox would open %s, and with it %s, which must stay private: move that elsewhere, or narrow --dir, --sandbox-read and --sandbox-write", granted, private)
+		}
+	}
+	return nil
+}
+
+func overlap(a, b string) bool { return Holds(a, b) || Holds(b, a) }
 
 // closedArguments returns the arguments that name a path which is not granted.
 func (g grants) closedArguments(command process.Command) (closed []string) {
@@ -77,8 +91,13 @@ func installation(program string) (paths []string) {
 			paths = append(paths, before+"/node_modules")
 		} else if bin := filepath.Dir(path); filepath.Base(bin) == "bin" {
 			// Not the whole prefix, which may be a home folder.
-			for _, part := range []string{"bin", "lib", "lib64", "libexec", "pyvenv.cfg"} {
-				paths = append(paths, filepath.Join(filepath.Dir(bin), part))
+			prefix, parts := filepath.Dir(bin), []string{"bin", "lib", "lib64", "libexec", "pyvenv.cfg"}
+			if _, err := os.Stat(filepath.Join(prefix, "conda-meta")); err == nil {
+				// Conda keeps its own certificates, time zones and the like. Its etc may hold secrets.
+				parts = append(parts, "ssl", "share")
+			}
+			for _, part := range parts {
+				paths = append(paths, filepath.Join(prefix, part))
 			}
 		}
 	}
@@ -106,5 +125,15 @@ func resolve(path string) string {
 // Holds reports whether path is folder or is in it, once links are followed.
 func Holds(folder, path string) bool {
 	relative, err := filepath.Rel(resolve(folder), resolve(path))
-	return err == nil && filepath.IsLocal(relative)
+	if err == nil && filepath.IsLocal(relative) {
+		return true
+	}
+	// A bind mount or a hard link is the same thing by another name.
+	target, err := os.Stat(folder)
+	for below, at := "", resolve(path); err == nil && at != below; below, at = at, filepath.Dir(at) {
+		if info, err := os.Stat(at); err == nil && os.SameFile(target, info) {
+			return true
+		}
+	}
+	return false
 }

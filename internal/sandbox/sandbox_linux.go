@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
-	landlockcalls "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
 	"relay/internal/files"
@@ -19,55 +17,33 @@ import (
 	"relay/internal/wire"
 )
 
-// The versions of Landlock that can first block each thing.
-const (
-	signalsABI     = 6
-	unixSocketsABI = 9
-	udpABI         = 10
-)
-
 const dnsPort = 53
 
 type sandbox struct {
 	Config
 	grants
 	command process.Command
+	abi     int
 }
 
 // New returns what runs command in a sandbox, and what its publisher should know.
 func New(config Config, command process.Command) (runner process.Runner, warnings []string, err error) {
-	abi, _ := landlockcalls.LandlockGetABIVersion()
-	gaps, err := gapsOf(abi)
-	if err != nil {
+	s := &sandbox{Config: config, command: command}
+	if s.abi, err = usableABI(); err != nil {
 		return nil, nil, err
 	}
-	s := &sandbox{Config: config, command: command}
 	if s.grants, err = resolveGrants(config, command); err != nil {
 		return nil, nil, err
 	}
-	for _, gap := range gaps {
-		warnings = append(warnings, "this kernel is too old for the sandbox to block "+gap)
-	}
+	warnings = s.gaps()
 	for _, path := range s.closedArguments(command) {
-		warnings = append(warnings, "the command names "+path+", which the sandbox closes to it; --sandbox-read opens it")
+		advice := "--sandbox-read opens it"
+		if config.checkGrant(path) != nil {
+			advice = "it cannot be opened, as private files would be too"
+		}
+		warnings = append(warnings, "the command names "+path+", which the sandbox closes to it; "+advice)
 	}
 	return s, warnings, s.try()
-}
-
-func gapsOf(abi int) (gaps []string, err error) {
-	if _, known := architectures[runtime.GOARCH]; !known {
-		return nil, fmt.Errorf("--sandbox works on amd64 and arm64, and this is %s: leave it out", runtime.GOARCH)
-	}
-	if abi < signalsABI {
-		return nil, fmt.Errorf("--sandbox needs Landlock version %d to block signals and TCP, and this system has %d: use Linux 6.12 or later with Landlock on, or leave it out", signalsABI, max(abi, 0))
-	}
-	if abi < unixSocketsABI {
-		gaps = append(gaps, "Unix sockets, such as those of Docker, D-Bus and ssh-agent")
-	}
-	if abi < udpABI {
-		gaps = append(gaps, "UDP")
-	}
-	return gaps, nil
 }
 
 // try enters the sandbox and runs nothing, so that a system that forbids it is found out at start.
@@ -93,7 +69,7 @@ func (s *sandbox) Run(ctx context.Context, job process.Job) error {
 	}
 	defer ruleset.Close()
 	entry := s.command
-	entry.Path, entry.Args, entry.ExtraFiles = "/proc/self/exe", slices.Concat([]string{entryName, s.command.Path}, s.command.Args), []*os.File{ruleset}
+	entry.Path, entry.Args, entry.ExtraFiles = "/proc/self/exe", slices.Concat([]string{entryName, fmt.Sprint(s.fallbacks()), s.command.Path}, s.command.Args), []*os.File{ruleset}
 	job.Env = append(job.Env, "TMPDIR="+temp, "CLAUDE_CODE_TMPDIR="+temp)
 	return entry.Run(ctx, job)
 }
@@ -111,11 +87,11 @@ func (s *sandbox) ruleset(reads, writes []string) (*os.File, error) {
 		rules = append(rules, ruleFor(fmt.Sprint("/proc/self/fd/", fd), i >= len(reads)))
 	}
 	for _, port := range s.Connect {
-		if rules = append(rules, landlock.ConnectTCP(port)); port == dnsPort {
+		if rules = append(rules, landlock.ConnectTCP(port)); port == dnsPort && s.abi >= udpABI {
 			rules = append(rules, landlock.ConnectSendUDP(port), landlock.BindUDP(0))
 		}
 	}
-	fd, _, err := landlock.V11.BestEffort().NewRulesetFD(rules...)
+	fd, _, err := versions[s.abi-tcpABI].BestEffort().NewRulesetFD(rules...)
 	if err != nil || fd < 0 {
 		return nil, cmp.Or(err, errors.ErrUnsupported)
 	}

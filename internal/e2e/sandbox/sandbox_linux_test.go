@@ -57,12 +57,7 @@ func TestWhatTheSandboxAllows(t *testing.T) {
 	denied := []string{
 		"read ~/secret/f", "read ~/work/link", "read ~/state/owner.json", "read /proc/PARENT/environ", "signal PARENT",
 		"write ~/work/f", "write ~/readable/f", "write ~/new", "write $RELAY_INPUT_DIR/new",
-		"tcp " + closed, "listen -", "mptcp -", "fastopen " + closed,
-	}
-	for gap, action := range map[string]string{"UDP": "udp " + closed, "Unix sockets": "unix " + listen(t, "unix", root+"/s")} {
-		if !strings.Contains(confined.Stderr.String(), "to block "+gap) {
-			denied = append(denied, action)
-		}
+		"tcp " + closed, "listen -", "mptcp -", "fastopen " + closed, "udp " + closed, "unix " + listen(t, "unix", root+"/s"), "prlimit PARENT",
 	}
 	for _, action := range denied {
 		if got := try(confined, action); got != "denied" {
@@ -90,5 +85,24 @@ func TestAGrantThatHoldsSecretsIsRefused(t *testing.T) {
 		if result.Code != 1 || !strings.Contains(result.Stderr, "must stay private") {
 			t.Errorf("%v: got %+v", flags, result)
 		}
+	}
+}
+
+func TestAGrantThatHoldsOtherCallersFilesIsRefused(t *testing.T) {
+	testkit.NeedSandbox(t)
+	temp := t.TempDir()
+	command := func(verb, tmpdir, flag string) *exec.Cmd {
+		cmd := testkit.Command(t, verb, "--port", "0", "--sandbox", "--files", flag, temp, "cat")
+		cmd.Env = append(cmd.Env, "TMPDIR="+tmpdir)
+		return cmd
+	}
+	for _, flag := range []string{"--sandbox-write", "--sandbox-read", "--dir"} {
+		for _, verb := range []string{"serve", "doctor"} {
+			if result := testkit.Run(t, command(verb, temp, flag)); result.Code == 0 || !strings.Contains(result.Stdout+result.Stderr, "other callers' files") {
+				t.Errorf("%s %s: got %+v", verb, flag, result)
+			}
+		}
+		// As the error advises.
+		testkit.StartRelay(t, command("serve", t.TempDir(), flag))
 	}
 }
