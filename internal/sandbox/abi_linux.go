@@ -50,7 +50,7 @@ const (
 )
 
 func (s *sandbox) fallbacks() (f fallbacks) {
-	if s.abi < signalsABI {
+	if s.abi < signalsABI && !s.signalsOpen {
 		f |= guardSignals
 	}
 	if s.abi < unixSocketsABI {
@@ -73,7 +73,9 @@ func (s *sandbox) gaps() (gaps []string) {
 	if slices.ContainsFunc(slices.Concat(s.Read, s.Write), func(path string) bool { return Holds("/dev", path) }) {
 		add(devicesABI, "ioctl on the devices that you granted")
 	}
-	add(signalsABI, "signals, so the command can stop relay and your other processes")
+	if s.signalsOpen {
+		add(signalsABI, "signals, so the command can stop relay and your other processes")
+	}
 	if slices.Contains(s.Connect, dnsPort) {
 		add(udpABI, "UDP on other ports while --sandbox-connect 53 opens DNS")
 	}

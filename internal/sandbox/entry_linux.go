@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"syscall"
 	"unsafe"
@@ -18,7 +19,7 @@ import (
 // relay's memory, in the command's reach.
 const entryName = "relay-sandbox"
 
-const rulesetFD = 3
+const rulesetFD, signalsFD = 3, 4
 
 // This runs before main, so that any program that embeds the server can be the entry.
 func init() {
@@ -56,8 +57,17 @@ func confine(f fallbacks) error {
 		return err
 	}
 	program := unix.SockFprog{Len: uint16(len(rules)), Filter: (*unix.SockFilter)(unsafe.Pointer(&rules[0]))}
-	if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
-		return errno
+	var flags uintptr
+	if f&guardSignals != 0 {
+		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+		debug.SetGCPercent(-1) // a collection sends signals, which nobody can answer for yet
 	}
-	return nil
+	listener, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		return errno
+	} else if flags == 0 {
+		return nil
+	}
+	syscall.CloseOnExec(signalsFD)
+	return unix.Sendmsg(signalsFD, []byte{0}, unix.UnixRights(int(listener)), nil, 0)
 }

@@ -109,10 +109,19 @@ func sharedObjectRules() code {
 	}, forbid)
 }
 
+// signalRules refer each signal to relay, and refuse those whose target it could not be sure of.
 func signalRules(f fallbacks) code {
 	if f&guardSignals == 0 {
 		return nil
 	}
-	const everyProcess = 1<<32 - 1
-	return is(unix.SYS_KILL, argument(0), among([]uint32{everyProcess, uint32(os.Getppid())}, forbid), allow)
+	const fioSetOwn = 0x8901
+	ask := code{bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}}
+	return slices.Concat(
+		among([]uint32{unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO}, ask),
+		is(unix.SYS_PIDFD_SEND_SIGNAL, absent), // so that programs fall back on kill
+		// The owner of a descriptor is sent SIGIO.
+		is(unix.SYS_FCNTL, argument(1), is(unix.F_SETOWN, ask), is(unix.F_SETOWN_EX, forbid), allow),
+		is(unix.SYS_IOCTL, argument(1), among([]uint32{fioSetOwn, unix.SIOCSPGRP}, forbid), allow),
+		// A listener of its own could answer once relay's has closed.
+		is(unix.SYS_SECCOMP, argument(1), when(bpf.JumpBitsSet, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, forbid), allow))
 }

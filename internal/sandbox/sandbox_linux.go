@@ -24,6 +24,8 @@ type sandbox struct {
 	grants
 	command process.Command
 	abi     int
+	// signalsOpen is set where neither Landlock nor seccomp can block them.
+	signalsOpen bool
 }
 
 // New returns what runs command in a sandbox, and what its publisher should know.
@@ -35,6 +37,11 @@ func New(config Config, command process.Command) (runner process.Runner, warning
 	if s.grants, err = resolveGrants(config, command); err != nil {
 		return nil, nil, err
 	}
+	if err = s.try(); err != nil && s.abi < signalsABI {
+		// A process can have one seccomp listener, and a container's runtime may have taken it.
+		s.signalsOpen = true
+		err = s.try()
+	}
 	warnings = s.gaps()
 	for _, path := range s.closedArguments(command) {
 		advice := "--sandbox-read opens it"
@@ -43,7 +50,7 @@ func New(config Config, command process.Command) (runner process.Runner, warning
 		}
 		warnings = append(warnings, "the command names "+path+", which the sandbox closes to it; "+advice)
 	}
-	return s, warnings, s.try()
+	return s, warnings, err
 }
 
 // try enters the sandbox and runs nothing, so that a system that forbids it is found out at start.
@@ -65,13 +72,25 @@ func (s *sandbox) Run(ctx context.Context, job process.Job) error {
 	defer files.RemoveAll(temp)
 	ruleset, err := s.ruleset(existing(job.Reads), existing(append(job.Writes, temp)))
 	if err != nil {
-		return wire.ExecutionFailed.Errorf("the sandbox could not be set up: %v", err).WithHint("tell the publisher")
+		return setUpFailed(err)
 	}
 	defer ruleset.Close()
 	entry := s.command
 	entry.Path, entry.Args, entry.ExtraFiles = "/proc/self/exe", slices.Concat([]string{entryName, fmt.Sprint(s.fallbacks()), s.command.Path}, s.command.Args), []*os.File{ruleset}
+	if s.fallbacks()&guardSignals != 0 {
+		channel, err := superviseSignals(process.RunIDVariable + "=" + job.RunID)
+		if err != nil {
+			return setUpFailed(err)
+		}
+		defer channel.Close()
+		entry.ExtraFiles = append(entry.ExtraFiles, channel)
+	}
 	job.Env = append(job.Env, "TMPDIR="+temp, "CLAUDE_CODE_TMPDIR="+temp)
 	return entry.Run(ctx, job)
+}
+
+func setUpFailed(err error) error {
+	return wire.ExecutionFailed.Errorf("the sandbox could not be set up: %v", err).WithHint("tell the publisher")
 }
 
 func (s *sandbox) ruleset(reads, writes []string) (*os.File, error) {

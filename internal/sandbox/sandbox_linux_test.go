@@ -7,10 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -115,9 +117,8 @@ func TestEachLandlockVersionBlocksOrNamesEveryWayOut(t *testing.T) {
 	for _, action := range []string{"prlimit", "nice", "ionice", "affinity", "scheduler", "schedattr"} {
 		allowed, denied = append(allowed, action+" 0"), append(denied, action+" "+other)
 	}
-	var signals []string
 	for _, action := range []string{"signal", "signalgroup", "tgkill", "tkill", "sigqueue", "pidfd"} {
-		signals = append(signals, action+" "+other)
+		denied = append(denied, action+" "+other)
 	}
 	want := func(t *testing.T, runner process.Runner, verdict string, actions ...string) {
 		t.Helper()
@@ -129,7 +130,8 @@ func TestEachLandlockVersionBlocksOrNamesEveryWayOut(t *testing.T) {
 	}
 	free, err := process.Find([]string{probe}, root)
 	must(t, err)
-	want(t, free, "allowed", append(signals, denied...)...)
+	owners := []string{"setown " + other, "socketown " + other}
+	want(t, free, "allowed", append(owners, denied...)...)
 	// With no control, as many systems forbid these anyway.
 	denied = append(denied, "ptrace "+other, "getfd "+other, "read /proc/"+other+"/environ", "write /proc/"+other+"/oom_score_adj")
 
@@ -140,8 +142,9 @@ func TestEachLandlockVersionBlocksOrNamesEveryWayOut(t *testing.T) {
 			want(t, runner, "allowed", allowed...)
 			want(t, runner, "denied", denied...)
 			verdicts := map[bool]string{true: "allowed", false: "denied"}
-			want(t, runner, verdicts[strings.Contains(warnings, "block signals")], signals...)
-			if (warnings == "") != (abi >= signalsABI) {
+			// Landlock lets the owner be set, and stops the signal itself.
+			want(t, runner, verdicts[abi >= signalsABI], owners...)
+			if warnings != "" {
 				t.Errorf("warnings: %q", warnings)
 			}
 			runner, warnings = confined(t, Config{Connect: []uint16{dnsPort}, Read: []string{"/dev/zero"}}, probe)
@@ -150,6 +153,30 @@ func TestEachLandlockVersionBlocksOrNamesEveryWayOut(t *testing.T) {
 				t.Errorf("warnings with DNS and a device: %q", warnings)
 			}
 		})
+	}
+}
+
+func TestARunCanSignalWhatItDetached(t *testing.T) {
+	capABI(t, tcpABI)
+	runner, _ := confined(t, Config{}, "sh")
+	const script = `orphan=$(setsid sh -c 'sleep 10 >/dev/null 2>&1 & echo $!'); kill $orphan && echo stopped`
+	if got := answer(t, runner, script); got != "stopped" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSignalsAreNamedAsOpenWhereSeccompHasAnotherListener(t *testing.T) {
+	capABI(t, tcpABI)
+	runtime.LockOSThread() // for good, so that the filter ends with the test
+	must(t, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+	program := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}}
+	listener, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		t.Fatal(errno)
+	}
+	defer func() { _ = unix.Close(int(listener)) }()
+	if runner, warnings := confined(t, Config{}, "cat"); !strings.Contains(warnings, "block signals") || answer(t, runner, "hello") != "hello" {
+		t.Errorf("got %q", warnings)
 	}
 }
 

@@ -11,9 +11,10 @@ import (
 	"testing"
 
 	"relay/internal/testkit"
+	"relay/internal/testkit/agentlab"
 )
 
-func TestMain(m *testing.M) { testkit.Main(m) }
+func TestMain(m *testing.M) { agentlab.Main(m) }
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -28,7 +28,7 @@ func main() {
 	switch err := try(action, os.ExpandEnv(strings.ReplaceAll(target, "PARENT", strconv.Itoa(os.Getppid())))); {
 	case err == nil:
 		fmt.Println("allowed")
-	case errors.Is(err, fs.ErrPermission):
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, unix.ENOSYS):
 		fmt.Println("denied")
 	default:
 		fmt.Println(err)
@@ -112,6 +112,11 @@ func actOn(pid int, action string) (err error) {
 	case "pidfd":
 		fd, _ := unix.PidfdOpen(pid, 0)
 		return unix.PidfdSendSignal(fd, 0, nil, 0)
+	case "setown":
+		_, err = unix.FcntlInt(0, unix.F_SETOWN, pid)
+	case "socketown":
+		socket, _ := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+		return unix.IoctlSetPointerInt(socket, unix.SIOCSPGRP, pid)
 	case "getfd":
 		fd, _ := unix.PidfdOpen(pid, 0)
 		_, err = unix.PidfdGetfd(fd, 0, 0)
