@@ -63,6 +63,8 @@ type invocation struct {
 	args, env []string
 	// reads and writes are the paths that relay's sandbox opens to it unasked.
 	reads, writes []string
+	// quote, if set, keeps the CLI from acting on marks in the prompt.
+	quote func(prompt string) string
 }
 
 // Caveat is a way in which the published agent differs from the publisher's own.

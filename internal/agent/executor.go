@@ -199,7 +199,11 @@ func (e *Executor) start(ctx context.Context, job *run.Job, t turn, said *report
 	}
 	log.onPanic = events.onPanic
 	stderr := redact.NewWriter(job.Stderr, slices.DeleteFunc([]string{t.thread}, func(id string) bool { return id == "" }))
-	started := job.Process(e.prompt(job, t.thread == ""), events)
+	prompt := e.prompt(job, t.thread == "")
+	if how.quote != nil {
+		prompt = []byte(how.quote(string(prompt)))
+	}
+	started := job.Process(prompt, events)
 	started.Args, started.Env, started.Stderr = how.args, append(started.Env, how.env...), io.MultiWriter(stderr, log)
 	started.Reads, started.Writes = slices.Concat(started.Reads, how.reads, []string{t.scratch}), append(started.Writes, how.writes...)
 	err = e.runner.Run(ctx, started)

@@ -52,7 +52,7 @@ func Gemini(t testing.TB) *Lab {
 	l := newLab(t, "gemini")
 	WriteFile(t, filepath.Join(l.Home, ".gemini", "settings.json"),
 		`{"security":{"auth":{"selectedType":"gemini-api-key"}},"model":{"name":"gemini-2.5-flash"},"privacy":{"usageStatisticsEnabled":false}}`)
-	l.env = append(l.env, "GOOGLE_GEMINI_BASE_URL="+l.Model.URL, "GEMINI_API_KEY="+madeUpKey)
+	l.env = append(l.env, "GOOGLE_GEMINI_BASE_URL="+l.Model.URL, "GEMINI_API_KEY="+madeUpKey, "GEMINI_CLI_NO_RELAUNCH=true")
 	return l
 }
 
