@@ -66,7 +66,7 @@ func TestGeminiReportsCutAnswersRetriesAndSpending(t *testing.T) {
 	asked, id := len(lab.Model.Requests()), relay.Call(t, "ask", "--json", "--detach", "think hard").Reply(t).Text("run_id")
 	testkit.Eventually(t, "the model stalls", func() bool { return len(lab.Model.Requests()) == asked+2 })
 	relay.Call(t, "cancel", id)
-	if cancelled := relay.Call(t, "wait", "--json", id); !strings.Contains(cancelled.Stdout+cancelled.Stderr, `"input_tokens":100`) {
+	if cancelled := relay.Call(t, "result", "--json", id); !strings.Contains(cancelled.Stdout+cancelled.Stderr, `"input_tokens":100`) {
 		t.Errorf("want the usage, got %+v", cancelled)
 	}
 }
@@ -120,5 +120,16 @@ func TestDoctorAndGeminiAgreeThatAKeyIsMissing(t *testing.T) {
 	own, doctor := testkit.Run(t, lab.Enter(exec.Command("gemini", "--skip-trust", "-p", "hello"))), testkit.Run(t, lab.Enter(testkit.Command(t, "doctor", "--port", "0", "--agent", "gemini")))
 	if own.Code != notLoggedIn || doctor.Code == 0 || !strings.Contains(doctor.Stdout, "GEMINI_API_KEY") {
 		t.Errorf("gemini says %+v, and doctor %+v", own, doctor)
+	}
+}
+
+func TestGeminiEditsAFileByItsAbsolutePath(t *testing.T) {
+	t.Parallel()
+	lab := agentlab.Gemini(t)
+	path := lab.Write(t, "my.gemini.txt", "before")
+	edit := mockmodel.Call("replace", object{"file_path": path, "old_string": "before", "new_string": "after", "instruction": "change it"})
+	asker(t, lab, lab.Serve(t, "--agent", "gemini", "--allow-write"))("edit", nil, edit)
+	if content, _ := os.ReadFile(path); string(content) != "after" {
+		t.Errorf("got %q: %s", content, lab.Model.Last(t).Text(mockmodel.Tool))
 	}
 }
