@@ -115,8 +115,11 @@ func TestSpoiltThreadsRestartFromTheTranscript(t *testing.T) {
 		}
 		restarts("after a failure")
 
-		if err := os.RemoveAll(filepath.Join(lab.Home, c.threads)); err != nil {
-			t.Fatal(err)
+		private, _ := filepath.Glob(filepath.Join(filepath.Dir(lab.Home), "*", "relay-files-*", "agent")) // in the lab's TMPDIR
+		for _, threads := range append(private, filepath.Join(lab.Home, c.threads)) {
+			if err := os.RemoveAll(threads); err != nil {
+				t.Fatal(err)
+			}
 		}
 		restarts("after a clean-up")
 	})
