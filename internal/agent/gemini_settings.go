@@ -140,10 +140,12 @@ func readGeminiSettings(s setup) (*geminiSettings, error) {
 	}
 	g.readExtensions()
 	g.systemPolicies = len(g.policyFiles(filepath.Join(systemFolder, "policies"))) > 0
-	g.reads = slices.DeleteFunc(slices.Concat(g.reads, g.paths(geminiIgnoreFiles), []string{systemFolder, systemPath, defaultsPath}), func(path string) bool {
-		_, err := os.Stat(path)
-		return err != nil
-	})
+	for _, path := range append(g.paths(geminiIgnoreFiles), systemFolder, systemPath, defaultsPath) {
+		// A workspace must not open a folder in the sandbox by calling it an ignore file.
+		if info, err := os.Stat(path); err == nil && (info.Mode().IsRegular() || path == systemFolder) {
+			g.reads = append(g.reads, path)
+		}
+	}
 	return g, g.err
 }
 
