@@ -44,6 +44,8 @@ type setup struct {
 	getenv func(name string) string
 	// ask runs the CLI there with other arguments, for a bounded time.
 	ask func(args ...string) (stdout, stderr string, err error)
+	// askWith is ask with further NAME=VALUE entries in the environment.
+	askWith func(env []string, args ...string) (stdout, stderr string, err error)
 }
 
 // turn is one start of a CLI.

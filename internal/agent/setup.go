@@ -29,21 +29,22 @@ const (
 
 func (e *Executor) setup(ctx context.Context) setup {
 	c := e.config
-	ask := func(args ...string) (stdout, stderr string, err error) { return e.ask(ctx, args...) }
-	return setup{dir: e.command.Dir, home: c.Home, allowWrite: c.AllowWrite, sandboxed: c.Sandbox != nil, model: c.Model, extraArgs: c.Args, getenv: e.command.Getenv, ask: ask}
+	ask := func(args ...string) (stdout, stderr string, err error) { return e.ask(ctx, nil, args...) }
+	askWith := func(env []string, args ...string) (stdout, stderr string, err error) { return e.ask(ctx, env, args...) }
+	return setup{dir: e.command.Dir, home: c.Home, allowWrite: c.AllowWrite, sandboxed: c.Sandbox != nil, model: c.Model, extraArgs: c.Args, getenv: e.command.Getenv, ask: ask, askWith: askWith}
 }
 
-func (e *Executor) ask(ctx context.Context, args ...string) (stdout, stderr string, err error) {
+func (e *Executor) ask(ctx context.Context, env []string, args ...string) (stdout, stderr string, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, askTimeout, fmt.Errorf("no answer within %v", askTimeout))
 	defer cancel()
 	out, log := &text.TailBuffer{Limit: maxAskBytes}, &text.TailBuffer{Limit: maxAskBytes}
-	err = e.command.Run(ctx, process.Job{RunID: "check_" + rand.Text(), Args: args, Stdout: out, Stderr: log})
+	err = e.command.Run(ctx, process.Job{RunID: "check_" + rand.Text(), Args: args, Env: env, Stdout: out, Stderr: log})
 	return out.String(), log.String(), err
 }
 
 // Version returns what the CLI says to --version.
 func (e *Executor) Version() (string, error) {
-	said, _, err := e.ask(context.Background(), "--version")
+	said, _, err := e.ask(context.Background(), nil, "--version")
 	return oneLine(said, 200), err
 }
 
