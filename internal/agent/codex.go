@@ -3,7 +3,11 @@ package agent
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"relay/internal/wire"
 )
@@ -16,24 +20,53 @@ func (codex) facts() Facts {
 	return Facts{
 		Agent:  wire.Agent{Name: "codex", Resume: true, Fork: true, Usage: true},
 		Tested: "0.177.3", Install: "npm install -g @openai/codex@0.177.3",
-		ReadOnly: true, tokensAccumulate: true,
+		ReadOnly: true, SettingsPaths: []string{".codex", ".agents"}, tokensAccumulate: true,
 	}
 }
 
+// codexFeaturesOff act outside the sandbox, ask to leave it, or carry one caller's words to another.
+var codexFeaturesOff = []string{
+	"apps", "browser_use", "browser_use_external", "computer_use", "config_tools", "exec_permission_approvals",
+	"memories", "remote_plugin", "request_permissions_tool", "skill_mcp_dependency_install", "tool_suggest",
+}
+
 func (codex) invoke(t turn) (invocation, error) {
-	// A thread does not inherit the sandbox, and its flag goes before the subcommand.
+	settings, err := readCodexSettings(t.setup)
+	if err != nil {
+		return invocation{}, err
+	}
+	how, err := settings.prepareHome(t)
+	if err != nil {
+		return how, err
+	}
+	// A thread inherits none of this, and it goes before the subcommand.
 	args := []string{"exec", "--json", "--skip-git-repo-check"}
-	switch {
-	case t.sandboxed:
+	set := func(key string, value any) { args = append(args, "--config="+key+"="+inlineTOML(value)) }
+	set("approval_policy", "never")
+	set("approvals_reviewer", "user")
+	set("notify", []string{})
+	set("sqlite_home", codexDatabases(t.setup))
+	set("mcp_servers", settings.serversOff)
+	features := codexTable{}
+	for _, name := range codexFeaturesOff {
+		features[name] = false
+	}
+	if len(settings.plugins()) == 0 {
+		features["plugins"] = false
+	}
+	if settings.hasRoles() {
+		features["multi_agent"], features["multi_agent_v2"] = false, false
+	}
+	set("features", features)
+	if mode := settings.merged.text("web_search"); mode != "disabled" {
+		set("web_search", "cached")
+	}
+	if t.sandboxed {
 		// Its own sandbox needs mounts, which Landlock forbids. relay's takes its place.
 		args = append(args, "--sandbox=danger-full-access")
-	case t.allowWrite:
-		args = append(args, "--sandbox=workspace-write")
-		for _, folder := range t.folders {
-			args = append(args, "--add-dir="+folder)
-		}
-	default:
-		args = append(args, "--sandbox=read-only")
+	} else {
+		set("default_permissions", codexProfile)
+		set("permissions."+codexProfile, settings.narrowedProfile(t))
 	}
 	args = slices.Concat(args, option("--model", t.model), t.extraArgs)
 	if t.fork {
@@ -41,57 +74,91 @@ func (codex) invoke(t turn) (invocation, error) {
 	} else if t.thread != "" {
 		args = append(args, "resume", t.thread)
 	}
-	return invocation{args: append(args, "-")}, nil
+	how.args = append(args, "-")
+	return how, nil
 }
 
-type codexEvent struct {
-	Type     string `json:"type"`
-	ThreadID string `json:"thread_id"`
-	Item     struct {
-		Type string `json:"type"`
-		Text string `json:"text"`
-		Tool string `json:"tool"`
-	} `json:"item"`
-	Usage wire.Usage `json:"usage"`
-	Error struct {
-		Message string `json:"message"`
-	} `json:"error"`
-}
-
-func (codex) read(line []byte, into *report) bool {
-	event, ok := decode[codexEvent](line)
-	if !ok {
-		return false
+func (codex) review(s setup) (caveats []Caveat, err error) {
+	settings, err := readCodexSettings(s)
+	if err != nil {
+		return nil, err
 	}
-	switch event.Type + " " + event.Item.Type {
-	case "thread.started ":
-		into.started(event.ThreadID)
-	case "item.completed agent_message":
-		into.setAnswer(event.Item.Text)
-	case "item.started command_execution":
-		into.usesTool("shell")
-	case "item.started mcp_tool_call":
-		into.usesTool(event.Item.Tool)
-	case "item.completed file_change", "item.completed web_search":
-		into.usesTool(event.Item.Type)
-	case "turn.completed ":
-		into.finished = true
-		into.setUsage(event.Usage)
-	case "turn.failed ":
-		into.failure = cmp.Or(event.Error.Message, "it gave no reason")
+	add := func(applies, writes bool, message, fix string) {
+		if applies {
+			caveats = append(caveats, Caveat{Message: message, Fix: fix, Writes: writes})
+		}
 	}
-	return ok
+	const dropSandbox = "leave out --sandbox, and Codex uses its own"
+	plugins := settings.plugins()
+	add(s.sandboxed, true, "codex runs in relay's sandbox in place of its own, so its shell can change every --sandbox-write path and every caller's thread", dropSandbox)
+	add(s.sandboxed && len(settings.profile.table("filesystem")) > 0, false, "the filesystem rules of codex's permission profile do not hold in relay's sandbox", dropSandbox)
+	add(len(settings.servers()) > 0, false, "codex's MCP servers are switched off for callers: "+strings.Join(settings.servers(), ", "), "to offer their tools, publish a plain command: relay serve -- codex exec")
+	add(len(settings.hooks) > 0, true, "codex's hooks run outside its sandbox, and may write: "+strings.Join(settings.hooks, ", "), "remove the hooks from those files")
+	add(len(plugins) > 0, true, "codex's plugins keep their hooks and MCP servers, which may write: "+strings.Join(plugins, ", "), "set enabled = false for each under [plugins] in config.toml")
+	notify, _ := settings.merged["notify"].([]any)
+	add(len(notify) > 0, false, "codex's notify program is not run for callers", "to hear of their turns, read relay's log")
+	add(settings.hasRoles(), false, "codex starts no sub-agents for callers, as its custom agents can bring their own MCP servers", "remove the agents folder, and each config_file under [agents]")
+	add(len(settings.enforced) > 0, true, "codex's managed settings outrank relay's: "+strings.Join(settings.enforced, ", "), "ask the administrator to move them to the system's config.toml")
+	add(settings.sharesHome(), false, "codex keeps callers' threads with yours, where its resume --last can land in one, as its login cannot be linked from another folder",
+		"use a folder for nothing else: set CODEX_HOME to it, run codex login, and pass --env CODEX_HOME=FOLDER")
+	return caveats, nil
 }
 
-func (codex) newReader() reader { return codex{} }
-
-func (codex) review(s setup) ([]Caveat, error) {
-	if s.sandboxed {
-		return []Caveat{{Message: "codex runs in relay's sandbox in place of its own, so its shell can change every --sandbox-write path", Fix: "give it a home of its own there", Writes: true}}, nil
+func (codex) needs(s setup) (needed needs) {
+	settings, err := readCodexSettings(s)
+	if err != nil {
+		return needed // review reports it
 	}
-	return nil, nil
+	provider, usual := settings.provider(), "https://api.openai.com/v1"
+	auth := filepath.Join(settings.home, "auth.json")
+	var saved struct {
+		Tokens any `json:"tokens"`
+	}
+	data, _ := os.ReadFile(auth)
+	_ = wire.Unmarshal(data, &saved)
+	switch {
+	case settings.sharesHome():
+		needed.writes = []string{settings.home}
+	case !settings.usesOpenAILogin() || s.getenv("CODEX_API_KEY") != "":
+	case saved.Tokens != nil: // which it renews
+		needed.writes, usual = []string{auth}, "https://chatgpt.com"
+	default:
+		needed.reads = []string{auth}
+	}
+	needed.reads = append(needed.reads, codexSystemDir(s), filepath.Join(settings.home, ".env"))
+	needed.modelURL = cmp.Or(provider.text("base_url"), settings.merged.text("openai_base_url"), usual)
+	return needed
 }
 
-func (codex) needs(setup) needs { return needs{} }
-
-func (codex) login(setup) (Login, error) { return Login{}, errors.ErrUnsupported }
+func (codex) login(s setup) (Login, error) {
+	settings, err := readCodexSettings(s)
+	if err != nil {
+		return Login{}, err
+	}
+	login := Login{LoggedIn: true, Method: "an API key", Fix: "set CODEX_API_KEY for relay, or run: printenv OPENAI_API_KEY | codex login --with-api-key"}
+	if name := settings.provider().text("env_key"); name != "" {
+		dotenv, _ := os.ReadFile(filepath.Join(settings.home, ".env"))
+		login.LoggedIn = s.getenv(name) != "" || strings.Contains(string(dotenv), name+"=")
+		login.Fix = fmt.Sprintf("set %s for relay; under --clean-env, pass it with --env", name)
+		return login, nil
+	}
+	if !settings.usesOpenAILogin() {
+		return Login{}, errors.ErrUnsupported
+	}
+	if s.getenv("CODEX_API_KEY") != "" {
+		return login, nil // exec prefers it, and login status does not know it
+	}
+	// What it prints holds part of the key, so none of it is passed on.
+	stdout, stderr, err := s.ask("login", "status")
+	switch said := stdout + stderr; {
+	case strings.Contains(said, "Not logged in"):
+		return Login{Fix: login.Fix}, nil
+	case strings.Contains(said, "Logged in using ChatGPT"):
+		login.Subscription, login.Method = true, "a ChatGPT account"
+	case !strings.Contains(said, "Logged in"):
+		return Login{}, cmp.Or(err, errors.ErrUnsupported)
+	case !strings.Contains(said, "API key"):
+		login.Method = "a token"
+	}
+	return login, nil
+}
