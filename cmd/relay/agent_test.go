@@ -14,6 +14,7 @@ import (
 // fakeCodex speaks Codex's events, for faults that the real one cannot be made to show.
 const fakeCodex = `#!/bin/sh
 [ "$1" = --version ] && { echo codex-cli 9.9; exit; }
+[ "$1" = login ] && { echo Logged in using an API key; exit; }
 in=$(cat)
 [ -e logged-out ] && exit 1
 echo '{"type":"thread.started","thread_id":"thread-1"}'
@@ -27,7 +28,7 @@ case $in in
 *leak) echo 'in thread-1' >&2; echo '{"type":"turn.failed","error":{"message":"in thread-1"}}';;
 *flood) echo aside | tr -d '\n' | say; head -c 20000000 /dev/zero | tr '\0' x | say;;
 *noisy) head -c 20000000 /dev/zero; echo; printf fine | say;;
-*) printf %s "$*" | say;;
+*) printf %s "$*" | sed 's/.*permissions.relay-turn=.*}//' | say;;
 esac
 printf '{"type":"turn.completed","usage":{"input_tokens":1,"output_tokens":1}}'
 `
@@ -38,7 +39,7 @@ func withFakeCodex(t *testing.T, cmd *exec.Cmd) *exec.Cmd {
 	if err := os.WriteFile(filepath.Join(bin, "codex"), []byte(fakeCodex), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	return withEnv(cmd, "PATH="+bin+":"+os.Getenv("PATH"))
+	return withEnv(cmd, "PATH="+bin+":"+os.Getenv("PATH"), "CODEX_HOME="+t.TempDir())
 }
 
 func serveFakeCodex(t *testing.T, args ...string) *testkit.Relay {
@@ -48,7 +49,7 @@ func serveFakeCodex(t *testing.T, args ...string) *testkit.Relay {
 
 func TestAnAgentsOutcomeComesFromItsEventsNotItsExitCode(t *testing.T) {
 	relay := serveFakeCodex(t, "--agent", "codex", "--max-output-bytes", "200", "--model", "big")
-	wantContains(t, relay.Call(t, "ask", "hello").Stdout, "--sandbox=read-only --model=big -\n")
+	wantContains(t, relay.Call(t, "ask", "hello").Stdout, "--model=big -\n")
 	wantOutput(t, relay.Call(t, "ask", "noisy"), "fine\n")
 	wantContains(t, relay.Call(t, "ask", "fail").Failure(t, 1, "EXECUTION_FAILED").Text("message"), "no credit")
 	wantContains(t, relay.Call(t, "ask", "quit").Failure(t, 1, "EXECUTION_FAILED").Text("message"), "without an answer")
@@ -90,7 +91,7 @@ func TestAThreadSurvivesARestartUnlessItsTurnWasCutShort(t *testing.T) {
 func TestAThreadOutlivesAFailureToStartAndStaysHidden(t *testing.T) {
 	work := t.TempDir()
 	relay := serveFakeCodex(t, "--agent", "codex", "--dir", work, "--share-stderr")
-	wantOutput(t, relay.Call(t, "ask", "aside"), "\n")
+	wantContains(t, relay.Call(t, "ask", "--json", "aside").Failure(t, 1, "EXECUTION_FAILED").Text("message"), "without an answer")
 	id := relay.Call(t, "ask", "--json", "--new-conversation", "one").Reply(t).Text("conversation_id")
 	must(t, os.WriteFile(filepath.Join(work, "logged-out"), nil, 0o600))
 	relay.Call(t, "ask", "--conversation", id, "two").Failure(t, 1, "EXECUTION_FAILED")

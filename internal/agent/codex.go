@@ -47,17 +47,16 @@ func (codex) invoke(t turn) (invocation, error) {
 	set("notify", []string{})
 	set("sqlite_home", codexDatabases(t.setup))
 	set("mcp_servers", settings.serversOff)
-	features := codexTable{}
-	for _, name := range codexFeaturesOff {
-		features[name] = false
-	}
+	off := slices.Clone(codexFeaturesOff)
 	if len(settings.plugins()) == 0 {
-		features["plugins"] = false
+		off = append(off, "plugins")
 	}
 	if settings.hasRoles() {
-		features["multi_agent"], features["multi_agent_v2"] = false, false
+		off = append(off, "multi_agent", "multi_agent_v2")
 	}
-	set("features", features)
+	for _, feature := range off {
+		args = append(args, "--disable="+feature)
+	}
 	if mode := settings.merged.text("web_search"); mode != "disabled" {
 		set("web_search", "cached")
 	}
@@ -155,8 +154,8 @@ func (codex) login(s setup) (Login, error) {
 		return Login{Fix: login.Fix}, nil
 	case strings.Contains(said, "Logged in using ChatGPT"):
 		login.Subscription, login.Method = true, "a ChatGPT account"
-	case !strings.Contains(said, "Logged in"):
-		return Login{}, cmp.Or(err, errors.ErrUnsupported)
+	case err != nil:
+		return Login{}, err
 	case !strings.Contains(said, "API key"):
 		login.Method = "a token"
 	}
