@@ -54,7 +54,7 @@ func TestAnAgentsOutcomeComesFromItsEventsNotItsExitCode(t *testing.T) {
 	wantContains(t, relay.Call(t, "ask", "fail").Failure(t, 1, "EXECUTION_FAILED").Text("message"), "no credit")
 	wantContains(t, relay.Call(t, "ask", "quit").Failure(t, 1, "EXECUTION_FAILED").Text("message"), "without an answer")
 	relay.Call(t, "ask", "flood").Failure(t, 1, "OUTPUT_TOO_LARGE")
-	serveFakeCodex(t, "--agent", "codex", "--max-output-bytes", "10").Call(t, "ask", "hello").Failure(t, 1, "OUTPUT_TOO_LARGE")
+	serveFakeCodex(t, "--agent", "codex", "--max-output-bytes", "10", "--model", "big").Call(t, "ask", "hello").Failure(t, 1, "OUTPUT_TOO_LARGE")
 }
 
 func TestTheCardClaimsReadOnlyOnlyWhenRelayChoseTheArguments(t *testing.T) {

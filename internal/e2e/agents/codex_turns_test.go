@@ -1,6 +1,7 @@
 package agents_test
 
 import (
+	"bufio"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -79,15 +80,23 @@ func TestCodexReportsCutAnswersRetriesAndWhatFailuresSpent(t *testing.T) {
 	before := len(lab.Model.Requests())
 	id := relay.Call(t, "ask", "--json", "--detach", "go").Reply(t).Text("run_id")
 	testkit.Eventually(t, "the model stalls", func() bool { return len(lab.Model.Requests()) == before+2 })
-	want(relay.Call(t, "cancel", "--json", id).Stdout, `"input_tokens":100`)
+	relay.Call(t, "cancel", id)
+	want(relay.Call(t, "result", "--json", id).Stderr, "CANCELLED", `"input_tokens":100`)
 
 	gone := httptest.NewServer(nil)
 	gone.Close()
 	editCodexConfig(t, lab, lab.Model.URL, gone.URL)
-	id = relay.Call(t, "ask", "--json", "--detach", "go").Reply(t).Text("run_id")
-	testkit.Eventually(t, "the outage shows", func() bool {
-		return strings.Contains(relay.Call(t, "status", "--json", id).Stdout, "trying the model again: Reconnecting")
-	})
+	watcher := relay.Caller(t, "ask", "--json", "--stream", "go")
+	events, _ := watcher.StdoutPipe()
+	if err := watcher.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _, _ = watcher.Process.Signal(os.Interrupt), watcher.Wait() }()
+	for lines := bufio.NewScanner(events); !strings.Contains(lines.Text(), "trying the model again: Reconnecting"); {
+		if !lines.Scan() {
+			t.Fatal("the outage never showed")
+		}
+	}
 }
 
 func TestCodexLoginIsCheckedAndRenewed(t *testing.T) {
