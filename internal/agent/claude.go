@@ -138,25 +138,20 @@ func (c *claudeSettings) validate(args []string, emptyHome string) error {
 	return nil
 }
 
-func (claude) review(s setup) (caveats []Caveat, err error) {
+func (claude) review(s setup) ([]Caveat, error) {
 	own, err := readClaudeSettings(s)
 	if err != nil {
 		return nil, err
 	}
-	warn := func(names []string, message, fix string, writes bool) {
-		if len(names) > 0 {
-			slices.Sort(names)
-			caveats = append(caveats, Caveat{Message: message + oneLine(strings.Join(slices.Compact(names), ", "), maxCause), Fix: fix, Writes: writes})
-		}
-	}
-	warn(own.servers, "callers do not get claude's MCP servers: ", "to offer them, publish claude -p as a plain command", false)
+	var caveats caveatList
+	caveats.name(own.servers, false, "callers do not get claude's MCP servers", "to offer them, publish claude -p as a plain command")
 	if own.merged["disableAllHooks"] != true {
 		hooks := slices.Concat(slices.Collect(maps.Keys(claudeSection(own.merged, "hooks"))), slices.Collect(maps.Keys(own.plugins)))
-		warn(hooks, "claude's hooks run for callers, and may write: ", `if none of them is a guard, set "disableAllHooks": true in the workspace's .claude/settings.local.json`, true)
+		caveats.name(hooks, true, "claude's hooks run for callers, and may write", `if none of them is a guard, set "disableAllHooks": true in the workspace's .claude/settings.local.json`)
 	}
-	warn(own.managedHooks, "claude's managed hooks run for callers, and may write: ", "ask the admin of "+claudeManagedDir+" to remove them", true)
-	warn(own.lost, "callers do not get these of claude's settings: ", "put their instructions in CLAUDE.md, and their limits in permissions.deny", false)
-	warn(own.nestedInstructions(), "claude does not load these for callers: ", "import each in the workspace's CLAUDE.md, as @PATH", false)
+	caveats.name(own.managedHooks, true, "claude's managed hooks run for callers, and may write", "ask the admin of "+claudeManagedDir+" to remove them")
+	caveats.name(own.lost, false, "callers do not get these of claude's settings", "put their instructions in CLAUDE.md, and their limits in permissions.deny")
+	caveats.name(own.nestedInstructions(), false, "claude does not load these for callers", "import each in the workspace's CLAUDE.md, as @PATH with a \\ before each space")
 	return caveats, nil
 }
 

@@ -27,12 +27,13 @@ func (c *claudeSettings) writeInstructions(folder string) error {
 	var all strings.Builder
 	seen := map[string]bool{}
 	var denied []string // Claude does not apply these to the user's own instructions
+	linked := c.linkedInstructions("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 	var include func(file string, hops int)
 	include = func(file string, hops int) {
 		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || seen[file] {
 			return
 		}
-		if seen[file] = true; claudeWithin(c.dir, file) {
+		if seen[file] = true; within(c.dir, file) && !slices.Contains(linked, file) {
 			fmt.Fprintf(&all, "@%s\n\n", strings.ReplaceAll(filepath.ToSlash(file), " ", `\ `))
 			return
 		}
@@ -42,8 +43,8 @@ func (c *claudeSettings) writeInstructions(folder string) error {
 			return
 		}
 		fmt.Fprintf(&all, "Contents of %s:\n\n%s\n\n", file, saved)
-		for _, found := range claudeImport.FindAllStringSubmatch(claudeCode.ReplaceAllString(saved, ""), -1) {
-			if imported := c.resolve(filepath.Dir(target), strings.ReplaceAll(found[1], `\ `, " ")); hops > 0 || claudeWithin(c.dir, imported) {
+		for _, path := range claudeImports(saved) {
+			if imported := c.resolve(filepath.Dir(target), path); hops > 0 || within(c.dir, imported) {
 				include(imported, hops-1)
 			}
 		}
@@ -57,13 +58,13 @@ func (c *claudeSettings) writeInstructions(folder string) error {
 		dir = filepath.Dir(dir)
 		above = slices.Concat([]string{filepath.Join(dir, "CLAUDE.md")}, claudeInstructionFiles(filepath.Join(dir, ".claude")), []string{filepath.Join(dir, "CLAUDE.local.md")}, above)
 	}
-	files := append(above, filepath.Join(c.dir, "CLAUDE.local.md"))
+	files := slices.Concat(above, linked, []string{filepath.Join(c.dir, "CLAUDE.local.md")})
 	exists := func(file string) bool {
 		_, err := os.Stat(file)
 		return err == nil && !seen[file]
 	}
 	if !slices.ContainsFunc(append(files, filepath.Join(c.dir, "CLAUDE.md"), filepath.Join(c.dir, ".claude", "CLAUDE.md")), exists) {
-		files = append(files, filepath.Join(c.dir, "AGENTS.md"))
+		files, linked = append(files, filepath.Join(c.dir, "AGENTS.md")), c.linkedInstructions("AGENTS.md")
 	}
 	for _, file := range files {
 		include(file, 0) // as in Claude, only the user's own files import from outside the workspace
@@ -72,6 +73,25 @@ func (c *claudeSettings) writeInstructions(folder string) error {
 		return err
 	}
 	return os.WriteFile(filepath.Join(folder, "CLAUDE.md"), []byte(all.String()), 0o600)
+}
+
+// claudeImports returns the paths that instructions name as @path.
+func claudeImports(instructions string) (paths []string) {
+	for _, found := range claudeImport.FindAllStringSubmatch(claudeCode.ReplaceAllString(instructions, ""), -1) {
+		paths = append(paths, strings.ReplaceAll(found[1], `\ `, " "))
+	}
+	return paths
+}
+
+// linkedInstructions lists the workspace's that are links to Markdown outside it, which --restricted will not follow.
+func (c *claudeSettings) linkedInstructions(names ...string) (links []string) {
+	for _, name := range names {
+		file := filepath.Join(c.dir, name)
+		if target := realPath(file); !within(c.dir, target) && strings.EqualFold(filepath.Ext(target), ".md") {
+			links = append(links, file)
+		}
+	}
+	return links
 }
 
 // claudeInstructionFiles lists the CLAUDE.md and the rules of a .claude folder.
@@ -86,7 +106,7 @@ func claudeInstructionFiles(dir string) []string {
 	return files
 }
 
-// withholds reports whether a deny rule or claudeMdExcludes may cover a file outside the workspace.
+// withholds reports whether a deny rule or claudeMdExcludes may cover a file that relay would read for Claude.
 func (c *claudeSettings) withholds(file string, denied []string) bool {
 	var patterns []string
 	for _, rule := range denied {
@@ -94,6 +114,8 @@ func (c *claudeSettings) withholds(file string, denied []string) bool {
 			patterns = append(patterns, claudePattern(c.userHome)+pattern[1:])
 		} else if reads && strings.HasPrefix(pattern, "//") {
 			patterns = append(patterns, pattern)
+		} else if reads && within(c.dir, file) {
+			patterns = append(patterns, claudePattern(c.dir)+"/**/"+strings.TrimPrefix(pattern, "./"))
 		}
 	}
 	excluded, _ := c.merged["claudeMdExcludes"].([]any)
@@ -110,9 +132,10 @@ func (c *claudeSettings) withholds(file string, denied []string) bool {
 // nestedInstructions lists the CLAUDE.md files, up to two folders down, that the workspace's own does not import.
 func (c *claudeSettings) nestedInstructions() []string {
 	top, _ := text.ReadFile(filepath.Join(c.dir, "CLAUDE.md"))
+	imported := claudeImports(top)
 	near, _ := fs.Glob(os.DirFS(c.dir), "[^.]*/CLAUDE.md")
 	far, _ := fs.Glob(os.DirFS(c.dir), "[^.]*/*/CLAUDE.md")
 	return slices.DeleteFunc(append(near, far...), func(name string) bool {
-		return strings.Contains(name, "node_modules/") || strings.Contains(top, "@"+name)
+		return strings.Contains(name, "node_modules/") || slices.ContainsFunc(imported, func(path string) bool { return c.resolve(c.dir, path) == filepath.Join(c.dir, name) })
 	})
 }

@@ -70,13 +70,15 @@ func TestClaudeCaveats(t *testing.T) {
 		want   string
 		writes bool
 	}{
-		"no settings":     {},
-		"hooks off":       {files: map[string]string{"home/.claude/settings.json": hook, "work/.claude/settings.local.json": `{"disableAllHooks":true}`}},
-		"managed hooks":   {map[string]string{"admin/managed-settings.d/a.json": hook}, "managed hooks", true},
-		"managed servers": {map[string]string{"admin/managed-mcp.json": `{"mcpServers":{"wiki":{}}}`}, "wiki", false},
-		"an agent":        {map[string]string{"work/.claude/settings.json": `{"agent":"mine"}`}, "agent", false},
-		"nested":          {map[string]string{"work/api/CLAUDE.md": "x"}, "api/CLAUDE.md", false},
-		"nested, fixed":   {files: map[string]string{"work/api/CLAUDE.md": "x", "work/CLAUDE.md": "@api/CLAUDE.md"}},
+		"no settings":      {},
+		"hooks off":        {files: map[string]string{"home/.claude/settings.json": hook, "work/.claude/settings.local.json": `{"disableAllHooks":true}`}},
+		"managed hooks":    {map[string]string{"admin/managed-settings.d/a.json": hook}, "managed hooks", true},
+		"managed servers":  {map[string]string{"admin/managed-mcp.json": `{"mcpServers":{"wiki":{}}}`}, "wiki", false},
+		"an agent":         {map[string]string{"work/.claude/settings.json": `{"agent":"mine"}`}, "agent", false},
+		"nested":           {map[string]string{"work/api/CLAUDE.md": "x"}, "api/CLAUDE.md", false},
+		"nested, by a dot": {files: map[string]string{"work/my api/CLAUDE.md": "x", "work/CLAUDE.md": `@./my\ api/CLAUDE.md`}},
+		"nested, misspelt": {map[string]string{"work/my api/CLAUDE.md": "x", "work/CLAUDE.md": "@my api/CLAUDE.md"}, "my api/CLAUDE.md", false},
+		"nested, fixed":    {files: map[string]string{"work/api/CLAUDE.md": "x", "work/CLAUDE.md": "@api/CLAUDE.md"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := claude{}.review(claudeWith(t, c.files))

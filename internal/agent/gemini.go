@@ -87,29 +87,22 @@ func (gemini) review(s setup) ([]Caveat, error) {
 	if err != nil {
 		return nil, err
 	}
-	var caveats []Caveat
-	note := func(applies, writes bool, message, fix string) {
-		if applies {
-			caveats = append(caveats, Caveat{Message: message, Fix: fix, Writes: writes})
-		}
+	var caveats caveatList
+	caveats.name(own.servers, false, "gemini's MCP servers are switched off for callers", "to offer their tools, publish gemini as a plain command")
+	if own.all.at("hooksConfig.enabled") != false {
+		caveats.name(own.hooks, true, "gemini's hooks run in callers' turns, and can write", "remove them, or set hooksConfig.enabled to false in gemini's settings")
 	}
-	list := func(names []string) string {
-		return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
-	}
-	note(len(own.servers) > 0, false, "gemini's MCP servers are switched off for callers: "+list(own.servers), "to offer their tools, publish gemini as a plain command")
-	note(len(own.hooks) > 0 && own.all.at("hooksConfig.enabled") != false, true,
-		"gemini's hooks run in callers' turns, and can write: "+list(own.hooks), "remove them, or set hooksConfig.enabled to false in gemini's settings")
-	note(own.all.at("tools.discoveryCommand") != nil, false, "the tools of gemini's tools.discoveryCommand are switched off for callers", "to offer them, publish gemini as a plain command")
+	caveats.note(own.all.at("tools.discoveryCommand") != nil, false, "the tools of gemini's tools.discoveryCommand are switched off for callers", "to offer them, publish gemini as a plain command")
 	for _, key := range []string{"context.includeDirectories", "tools.discoveryCommand"} {
-		note(len(own.system.list(key)) > 0, key == "tools.discoveryCommand", "gemini's system settings have "+key+", which relay cannot keep from callers' turns", "have it moved to your own settings.json")
+		caveats.note(len(own.system.list(key)) > 0, key == "tools.discoveryCommand", "gemini's system settings have "+key+", which relay cannot keep from callers' turns", "have it moved to your own settings.json")
 	}
-	note(own.systemPolicies && s.allowWrite, false, "gemini's system policies outrank relay's, so one that allows writing lets callers change gemini's workspace settings", "leave out --allow-write")
-	note(own.untrusted != "", false, "gemini does not trust this folder, so only the lists of barred tools and files in "+own.untrusted+" apply", "run gemini in the folder, and trust it")
+	caveats.note(own.systemPolicies && s.allowWrite, false, "gemini's system policies outrank relay's, so one that allows writing lets callers change gemini's workspace settings", "leave out --allow-write")
+	caveats.note(own.untrusted != "", false, "gemini does not trust this folder, so only the lists of barred tools and files in "+own.untrusted+" apply", "run gemini in the folder, and trust it")
 	sandbox := cmp.Or(strings.ToLower(own.env("GEMINI_SANDBOX")), fmt.Sprint(own.all.at("tools.sandbox")))
-	note(!s.sandboxed && !slices.Contains([]string{"<nil>", "", "0", "false"}, sandbox) && own.all.at("tools.sandbox.enabled") != false, false,
+	caveats.note(!s.sandboxed && !slices.Contains([]string{"<nil>", "", "0", "false"}, sandbox) && own.all.at("tools.sandbox.enabled") != false, false,
 		"gemini's own sandbox is off for callers, as relay's rules would not reach into it", "on Linux, use relay's --sandbox")
-	note(!own.recordable(), false, "with a Google login, gemini does not show that an answer was cut short, nor what a cancelled turn spent", geminiKeyFix)
-	note(own.hasProjectMemory(), false, "gemini's private memory of this project is kept from callers", "put what they should know in the workspace's GEMINI.md")
+	caveats.note(!own.recordable(), false, "with a Google login, gemini does not show that an answer was cut short, nor what a cancelled turn spent", geminiKeyFix)
+	caveats.note(own.hasProjectMemory(), false, "gemini's private memory of this project is kept from callers", "put what they should know in the workspace's GEMINI.md")
 	return caveats, nil
 }
 

@@ -123,10 +123,10 @@ func (g *geminiSettings) guards() []geminiRule {
 		deny(`([^/a-z]|[a-z][^:])`, "Give file_path as an absolute path.", "replace"),
 	}
 	names := slices.Concat(gemini{}.facts().SettingsPaths, g.all.list("context.fileName"), g.paths(geminiIgnoreFiles), g.paths("policyPaths"), g.paths("adminPolicyPaths"),
-		[]string{".gemini/settings.json", ".gemini/.env"})
+		[]string{".gemini/settings.json", ".gemini/.env"}, keptIn(g.dir, g.folder, filepath.Join(g.folder, "policies"), filepath.Join(g.folder, "extensions")))
 	for _, name := range names {
-		name = g.resolve(name)
-		spellings := []string{filepath.Base(name), filepath.Base(geminiRealPath(name))}
+		name = pathFrom(g.dir, name)
+		spellings := []string{filepath.Base(name), filepath.Base(realPath(name))}
 		if spellings[0] == spellings[1] && filepath.Base(filepath.Dir(name)) == ".gemini" {
 			continue // the folder's rule covers it
 		}

@@ -103,7 +103,7 @@ func readGeminiSettings(s setup) (*geminiSettings, error) {
 		g.userHome, _ = os.UserHomeDir()
 	}
 	g.dir, g.err = filepath.Abs(s.dir)
-	g.folder = filepath.Join(g.resolve(cmp.Or(s.getenv("GEMINI_CLI_HOME"), g.userHome)), ".gemini")
+	g.folder = filepath.Join(pathFrom(g.dir, cmp.Or(s.getenv("GEMINI_CLI_HOME"), g.userHome)), ".gemini")
 	systemPath := cmp.Or(s.getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), filepath.Join(systemFolder, "settings.json"))
 	defaultsPath := cmp.Or(s.getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(filepath.Dir(systemPath), "system-defaults.json"))
 	defaults, overrides := g.readJSON(defaultsPath), g.readJSON(systemPath)
@@ -218,16 +218,11 @@ func (g *geminiSettings) trusted() bool {
 		if level == "TRUST_PARENT" {
 			folder = filepath.Dir(folder)
 		}
-		if inside, err := filepath.Rel(geminiRealPath(folder), geminiRealPath(g.dir)); err == nil && filepath.IsLocal(inside) && length > longest {
+		if within(realPath(folder), realPath(g.dir)) && length > longest {
 			longest, trusted = length, level == "TRUST_FOLDER" || level == "TRUST_PARENT"
 		}
 	}
 	return trusted
-}
-
-func geminiRealPath(path string) string {
-	resolved, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(resolved, path)
 }
 
 // readDotenv reads the one .env file that Gemini would.
@@ -265,20 +260,13 @@ func (g *geminiSettings) expand(value string) string {
 	})
 }
 
-func (g *geminiSettings) resolve(path string) string {
-	if !filepath.IsAbs(path) {
-		return filepath.Join(g.dir, path)
-	}
-	return path
-}
-
 // paths returns a setting that lists files or folders.
 func (g *geminiSettings) paths(key string) (paths []string) {
 	for _, path := range g.all.list(key) {
 		if path = g.expand(path); path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
 			path = filepath.Join(filepath.Dir(g.folder), path[1:])
 		}
-		paths = append(paths, g.resolve(path))
+		paths = append(paths, pathFrom(g.dir, path))
 	}
 	return paths
 }
@@ -292,7 +280,7 @@ func (g *geminiSettings) readExtensions() {
 			continue
 		}
 		if installed := g.readJSON(filepath.Join(folder, ".gemini-extension-install.json")); installed.text("type") == "link" {
-			folder = g.resolve(installed.text("source"))
+			folder = pathFrom(g.dir, installed.text("source"))
 		}
 		g.reads = append(g.reads, folder)
 		g.servers = append(g.servers, g.readJSON(filepath.Join(folder, "gemini-extension.json")).list("mcpServers")...)
@@ -309,6 +297,6 @@ func (g *geminiSettings) hasProjectMemory() bool {
 	}
 	content, _ := os.ReadFile(filepath.Join(g.folder, "projects.json"))
 	_ = json.Unmarshal(content, &index)
-	notes, _ := fs.Glob(os.DirFS(filepath.Join(g.folder, "tmp", index.Projects[geminiRealPath(g.dir)])), "memory/*.md")
+	notes, _ := fs.Glob(os.DirFS(filepath.Join(g.folder, "tmp", index.Projects[realPath(g.dir)])), "memory/*.md")
 	return len(notes) > 0
 }

@@ -48,6 +48,7 @@ func TestGeminiCaveats(t *testing.T) {
 		"an extension's hook": {"home/.gemini/extensions/x/hooks/hooks.json", "{" + hook + "}", "extension x", true},
 		"an untrusted hook":   {"work/.gemini/settings.json", "{" + hook + "}", "does not trust", false},
 		"the system's folder": {"system.json", `{"context":{"includeDirectories":["/srv"]}}`, "includeDirectories", false},
+		"a name with escapes": {user, `{"mcpServers":{"a\nb":{}}}`, "callers: a b", false},
 		"its own sandbox":     {user, `{"tools":{"sandbox":"docker"}}`, "own sandbox", false},
 		"a Google login":      {user, `{"security":{"auth":{"selectedType":"oauth-personal"}}}`, "cut short", false},
 	} {

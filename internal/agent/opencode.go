@@ -72,26 +72,21 @@ func opencodeGoesOn(experimental map[string]jsontext.Value) map[string]jsontext.
 	return merged
 }
 
-func (opencode) review(s setup) (caveats []Caveat, err error) {
+func (opencode) review(s setup) ([]Caveat, error) {
 	own, err := readOpencodeSettings(s)
 	if err != nil {
 		return nil, err
 	}
-	note := func(names []string, writes bool, message, fix string) {
-		if len(names) > 0 {
-			names = slices.Compact(slices.Sorted(slices.Values(names)))
-			caveats = append(caveats, Caveat{Message: message + ": " + oneLine(strings.Join(names, ", "), maxCause), Fix: fix, Writes: writes})
-		}
-	}
-	note(own.servers, false, "opencode's MCP servers are switched off for callers", "to offer them, publish opencode run as a plain command")
-	note(own.plugins, true, "opencode's plugins run for callers too, and can write", "if none of them restricts it or logs it in, add --env OPENCODE_PURE=1")
-	note(own.tools, true, "opencode's custom tools are not offered to callers, but their files are loaded, and can write", "move them out of the settings folder")
-	note(own.unchecked, true, "an administrator's settings can start programs in opencode, or choose its agent, and relay cannot undo that", "add --sandbox, which keeps it from writing")
+	var caveats caveatList
+	caveats.name(own.servers, false, "opencode's MCP servers are switched off for callers", "to offer them, publish opencode run as a plain command")
+	caveats.name(own.plugins, true, "opencode's plugins run for callers too, and can write", "if none of them restricts it or logs it in, add --env OPENCODE_PURE=1")
+	caveats.name(own.tools, true, "opencode's custom tools are not offered to callers, but their files are loaded, and can write", "move them out of the settings folder")
+	caveats.name(own.unchecked, true, "an administrator's settings can start programs in opencode, or choose its agent, and relay cannot undo that", "add --sandbox, which keeps it from writing")
 	if opencodeHasOrganisation(s, own) {
-		note([]string{"its models and its rules"}, false, "callers' threads are in a database of their own, without what opencode console login brings", "copy those into opencode.json")
+		caveats.name([]string{"its models and its rules"}, false, "callers' threads are in a database of their own, without what opencode console login brings", "copy those into opencode.json")
 	}
 	if model := own.modelFor(s); s.allowWrite && (model == "" || strings.Contains(model, "gpt-")) {
-		note([]string{"it can replace the workspace's opencode.json, and so widen later turns"}, true,
+		caveats.name([]string{"it can replace the workspace's opencode.json, and so widen later turns"}, true,
 			"with a GPT model, opencode checks no edit rule on where a file is moved to", "name another kind of model with --model, or leave out --allow-write")
 	}
 	return caveats, nil
@@ -101,7 +96,7 @@ func (opencode) review(s setup) (caveats []Caveat, err error) {
 var opencodeOrganisations sync.Map
 
 func opencodeHasOrganisation(s setup, own *opencodeSettings) bool {
-	database := opencodePath(own.data, cmp.Or(s.getenv("OPENCODE_DB"), "opencode.db"))
+	database := pathFrom(own.data, cmp.Or(s.getenv("OPENCODE_DB"), "opencode.db"))
 	if _, err := os.Stat(database); err != nil {
 		return false
 	}

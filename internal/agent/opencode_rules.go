@@ -78,8 +78,9 @@ func opencodeProtected(dir string, own *opencodeSettings) (patterns []string) {
 		}
 		patterns = append(patterns, spellings...)
 	}
-	for _, path := range slices.Concat(own.files, own.folders, own.included, own.plugins) {
-		for _, base := range []string{dir, own.top} {
+	settings := slices.Concat(own.files, own.folders, own.included, own.plugins)
+	for _, path := range append(settings, keptIn(dir, settings...)...) {
+		for _, base := range []string{dir, realPath(dir), own.top} {
 			if inside, err := filepath.Rel(base, path); err == nil && filepath.IsLocal(inside) {
 				if inside = filepath.ToSlash(inside); inside == "." {
 					return []string{"*"} // the workspace is a settings folder

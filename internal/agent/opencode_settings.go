@@ -94,9 +94,7 @@ func readOpencodeSettings(s setup) (*opencodeSettings, error) {
 // locate lists the scopes, weakest first.
 func (o *opencodeSettings) locate(dir string) {
 	dir, _ = filepath.Abs(dir)
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
+	dir = realPath(dir)
 	var project []string
 	o.folders = []string{o.config}
 	for o.top = dir; ; o.top = filepath.Dir(o.top) {
@@ -111,11 +109,11 @@ func (o *opencodeSettings) locate(dir string) {
 		o.folders = append(o.folders, own)
 	}
 	if folder := o.getenv("OPENCODE_CONFIG_DIR"); folder != "" {
-		o.folders = append(o.folders, opencodePath(dir, folder))
+		o.folders = append(o.folders, pathFrom(dir, folder))
 	}
 	o.files = append([]string{filepath.Join(o.config, "config.json")}, opencodeFiles(o.config)...)
 	if file := o.getenv("OPENCODE_CONFIG"); file != "" {
-		o.files = append(o.files, opencodePath(dir, file))
+		o.files = append(o.files, pathFrom(dir, file))
 	}
 	o.files = append(o.files, project...)
 	for _, folder := range o.folders[1:] {
@@ -148,7 +146,7 @@ func (o *opencodeSettings) expand(saved, dir string) string {
 			} else if kind == "env" {
 				return o.getenv(parts[2])
 			}
-			path := opencodePath(dir, parts[2])
+			path := pathFrom(dir, parts[2])
 			if rest, inHome := strings.CutPrefix(parts[2], "~/"); inHome {
 				path = filepath.Join(o.home, rest)
 			}
@@ -200,7 +198,7 @@ func (o *opencodeSettings) add(saved, source, dir string, managed bool) error {
 		}
 		name := strings.TrimPrefix(fmt.Sprint(plugin), "file://")
 		if strings.HasPrefix(name, ".") {
-			name = opencodePath(dir, name)
+			name = pathFrom(dir, name)
 		} else if _, host, hasUser := strings.Cut(name, "@"); hasUser && strings.Contains(name, "://") {
 			name = host
 		}
@@ -282,13 +280,6 @@ func (o *opencodeSettings) isOn(variable string) bool {
 
 func opencodeFiles(folder string) []string {
 	return []string{filepath.Join(folder, "opencode.json"), filepath.Join(folder, "opencode.jsonc")}
-}
-
-func opencodePath(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }
 
 // opencodeDecode reads JSON with comments and trailing commas.
