@@ -77,28 +77,23 @@ func (codex) invoke(t turn) (invocation, error) {
 	return how, nil
 }
 
-func (codex) review(s setup) (caveats []Caveat, err error) {
+func (codex) review(s setup) ([]Caveat, error) {
 	settings, err := readCodexSettings(s)
 	if err != nil {
 		return nil, err
 	}
-	add := func(applies, writes bool, message, fix string) {
-		if applies {
-			caveats = append(caveats, Caveat{Message: message, Fix: fix, Writes: writes})
-		}
-	}
+	var caveats caveatList
 	const dropSandbox = "leave out --sandbox, and Codex uses its own"
-	plugins := settings.plugins()
-	add(s.sandboxed, true, "codex runs in relay's sandbox in place of its own, so its shell can change every --sandbox-write path and every caller's thread", dropSandbox)
-	add(s.sandboxed && len(settings.profile.table("filesystem")) > 0, false, "the filesystem rules of codex's permission profile do not hold in relay's sandbox", dropSandbox)
-	add(len(settings.servers()) > 0, false, "codex's MCP servers are switched off for callers: "+strings.Join(settings.servers(), ", "), "to offer their tools, publish a plain command: relay serve -- codex exec")
-	add(len(settings.hooks) > 0, true, "codex's hooks run outside its sandbox, and may write: "+strings.Join(settings.hooks, ", "), "remove the hooks from those files")
-	add(len(plugins) > 0, true, "codex's plugins keep their hooks and MCP servers, which may write: "+strings.Join(plugins, ", "), "set enabled = false for each under [plugins] in config.toml")
+	caveats.note(s.sandboxed, true, "codex runs in relay's sandbox in place of its own, so its shell can change every --sandbox-write path and every caller's thread", dropSandbox)
+	caveats.note(s.sandboxed && len(settings.profile.table("filesystem")) > 0, false, "the filesystem rules of codex's permission profile do not hold in relay's sandbox", dropSandbox)
+	caveats.name(settings.servers(), false, "codex's MCP servers are switched off for callers", "to offer their tools, publish a plain command: relay serve -- codex exec")
+	caveats.name(settings.hooks, true, "codex's hooks run outside its sandbox, and may write", "remove the hooks from those files")
+	caveats.name(settings.plugins(), true, "codex's plugins keep their hooks and MCP servers, which may write", "set enabled = false for each under [plugins] in config.toml")
 	notify, _ := settings.merged["notify"].([]any)
-	add(len(notify) > 0, false, "codex's notify program is not run for callers", "to hear of their turns, read relay's log")
-	add(settings.hasRoles(), false, "codex starts no sub-agents for callers, as its custom agents can bring their own MCP servers", "remove the agents folder, and each config_file under [agents]")
-	add(len(settings.enforced) > 0, true, "codex's managed settings outrank relay's: "+strings.Join(settings.enforced, ", "), "ask the administrator to move them to the system's config.toml")
-	add(settings.sharesHome(), false, "codex keeps callers' threads with yours, where its resume --last can land in one, as its login cannot be linked from another folder",
+	caveats.note(len(notify) > 0, false, "codex's notify program is not run for callers", "to hear of their turns, read relay's log")
+	caveats.note(settings.hasRoles(), false, "codex starts no sub-agents for callers, as its custom agents can bring their own MCP servers", "remove the agents folder, and each config_file under [agents]")
+	caveats.name(settings.enforced, true, "codex's managed settings outrank relay's", "ask the administrator to move them to the system's config.toml")
+	caveats.note(settings.sharesHome(), false, "codex keeps callers' threads with yours, where its resume --last can land in one, as its login cannot be linked from another folder",
 		"use a folder for nothing else: set CODEX_HOME to it, run codex login, and pass --env CODEX_HOME=FOLDER")
 	return caveats, nil
 }
@@ -136,8 +131,7 @@ func (codex) login(s setup) (Login, error) {
 	}
 	login := Login{LoggedIn: true, Method: "an API key", Fix: "set CODEX_API_KEY for relay, or run: printenv OPENAI_API_KEY | codex login --with-api-key"}
 	if name := settings.provider().text("env_key"); name != "" {
-		dotenv, _ := os.ReadFile(filepath.Join(settings.home, ".env"))
-		login.LoggedIn = s.getenv(name) != "" || strings.Contains(string(dotenv), name+"=")
+		login.LoggedIn = s.getenv(name) != "" || settings.dotenv()[name] != ""
 		login.Fix = fmt.Sprintf("set %s for relay; under --clean-env, pass it with --env", name)
 		return login, nil
 	}

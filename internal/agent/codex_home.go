@@ -27,10 +27,10 @@ func (c *codexSettings) turnHome(s setup) string {
 	if c.sharesHome() {
 		return c.home
 	}
-	return filepath.Join(codexRealPath(s.home), "codex")
+	return filepath.Join(realPath(s.home), "codex")
 }
 
-func codexDatabases(s setup) string { return filepath.Join(codexRealPath(s.home), "codex-databases") }
+func codexDatabases(s setup) string { return filepath.Join(realPath(s.home), "codex-databases") }
 
 // prepareHome brings the callers' CODEX_HOME up to date with the publisher's.
 func (c *codexSettings) prepareHome(t turn) (how invocation, err error) {
@@ -87,9 +87,7 @@ func (c *codexSettings) relocated(home string) (config codexTable, files []strin
 	config.merge(c.user)
 	for _, key := range []string{"model_instructions_file", "experimental_compact_prompt_file", "model_catalog_json"} {
 		if path := config.text(key); path != "" && path[0] != '~' {
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(c.home, path)
-			}
+			path = pathFrom(c.home, path)
 			config[key], files = path, append(files, path)
 		}
 	}
@@ -97,7 +95,7 @@ func (c *codexSettings) relocated(home string) (config codexTable, files []strin
 	trusted := config.table("hooks").table("state")
 	for key, state := range maps.Clone(trusted) {
 		file, hook, _ := strings.Cut(key, ":")
-		if codexRealPath(filepath.Dir(file)) == c.home {
+		if realPath(filepath.Dir(file)) == c.home {
 			trusted[filepath.Join(home, filepath.Base(file))+":"+hook] = state
 		}
 	}

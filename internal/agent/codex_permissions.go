@@ -73,6 +73,12 @@ func (c *codexSettings) narrowedProfile(t turn) codexTable {
 				inside[path] = "read"
 			}
 		}
+		for _, path := range keptIn(t.dir, c.home, filepath.Join(c.home, "rules")) {
+			// A rule to read it must not open what is denied further up.
+			if name, _ := filepath.Rel(realPath(t.dir), path); !within(c.home, path) && !inside.denies(realPath(t.dir), path) && !rules.denies(c.home, path) {
+				inside[name] = "read"
+			}
+		}
 		rules[workspace], rules[t.scratch] = inside, granted
 		for _, own := range []string{c.home, t.home} {
 			if sandbox.Holds(t.dir, own) && rules[own] != "deny" {
@@ -88,7 +94,7 @@ func (c *codexSettings) narrowedProfile(t turn) codexTable {
 	rules[codexDatabases(t.setup)] = "deny"
 	for _, path := range []string{filepath.Join(c.turnHome(t.setup), "sessions"), filepath.Join(c.home, "auth.json")} {
 		if codexExists(path) {
-			rules[codexRealPath(path)] = "deny"
+			rules[realPath(path)] = "deny"
 		}
 	}
 	profile := codexTable{"filesystem": rules, "network": codexTable{"enabled": false}}
@@ -96,4 +102,14 @@ func (c *codexSettings) narrowedProfile(t turn) codexTable {
 		profile["extends"] = base
 	}
 	return profile
+}
+
+// denies reports whether one of these rules, whose paths start at dir, denies path or a folder above it.
+func (t codexTable) denies(dir, path string) bool {
+	for name, access := range t {
+		if (access == "deny" || access == "none") && sandbox.Holds(pathFrom(dir, name), path) {
+			return true
+		}
+	}
+	return false
 }

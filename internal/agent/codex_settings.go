@@ -98,10 +98,7 @@ func codexSystemDir(s setup) string {
 func readCodexSettings(s setup) (*codexSettings, error) {
 	ownHome, _ := os.UserHomeDir()
 	home := cmp.Or(s.getenv("CODEX_HOME"), filepath.Join(cmp.Or(s.getenv("HOME"), ownHome), ".codex"))
-	if !filepath.IsAbs(home) {
-		home = filepath.Join(s.dir, home)
-	}
-	return readCodexLayers(s, codexSystemDir(s), codexRealPath(home))
+	return readCodexLayers(s, codexSystemDir(s), realPath(pathFrom(s.dir, home)))
 }
 
 func readCodexLayers(s setup, system, home string) (*codexSettings, error) {
@@ -122,7 +119,7 @@ func readCodexLayers(s setup, system, home string) (*codexSettings, error) {
 	if name := codexProfileArgument(s.extraArgs); name != "" {
 		apply(home, name+".config.toml")
 	}
-	folders, projects := codexProjectFolders(codexRealPath(s.dir), c.merged), c.merged.table("projects")
+	folders, projects := codexProjectFolders(realPath(s.dir), c.merged), c.merged.table("projects")
 	for _, folder := range folders {
 		trust := func(path string) string { return projects.table(path).text("trust_level") }
 		switch dir := filepath.Join(folder, ".codex"); {
@@ -190,6 +187,11 @@ func (c *codexSettings) hasRoles() bool {
 	return c.roleFolder || slices.ContainsFunc(agents.enabled(), func(name string) bool { return agents.table(name)["config_file"] != nil })
 }
 
+func (c *codexSettings) dotenv() map[string]string {
+	saved, _ := text.ReadFile(filepath.Join(c.home, ".env"))
+	return parseDotenv(saved)
+}
+
 func (c *codexSettings) provider() codexTable {
 	return c.merged.table("model_providers").table(c.merged.text("model_provider"))
 }
@@ -247,9 +249,4 @@ func codexExists(path string) bool {
 func codexIsDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-func codexRealPath(path string) string {
-	resolved, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(resolved, path)
 }

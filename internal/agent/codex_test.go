@@ -45,7 +45,7 @@ func TestCodexDraftsAreItsOwnWords(t *testing.T) {
 
 func codexSettingsFrom(t *testing.T, files map[string]string) (*codexSettings, error) {
 	t.Helper()
-	top := codexRealPath(t.TempDir())
+	top := realPath(t.TempDir())
 	for name, content := range files {
 		path := filepath.Join(top, name)
 		_ = os.MkdirAll(filepath.Dir(path), 0o700)

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/joho/godotenv"
 	"github.com/tailscale/hujson"
 
 	"relay/internal/text"
@@ -238,10 +237,7 @@ func (g *geminiSettings) readDotenv(trusted bool) {
 			if err != nil {
 				continue
 			}
-			for line := range strings.Lines(content) {
-				entry, _ := godotenv.Unmarshal(line) // Gemini too skips a line that it cannot read
-				maps.Copy(g.dotenv, entry)
-			}
+			g.dotenv = parseDotenv(content)
 			maps.DeleteFunc(g.dotenv, func(name, _ string) bool {
 				isLogin := slices.Contains([]string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"}, name)
 				return strings.HasPrefix(name, "GEMINI_CLI_") || !isLogin && !trusted && folder != filepath.Dir(g.folder)
