@@ -63,7 +63,7 @@ func TestCleanEnvKeepsOnlyTheBasicsAndWhatIsNamed(t *testing.T) {
 	env := childEnv(t, []string{"LANG=C.UTF-8", "LC_TIME=C", "CLOUD_TOKEN=secret", "NAMED=kept"},
 		"--clean-env", "--env", "NAMED", "--env", "GIVEN=value")
 	wantFields(t, env, testkit.Object{"LANG": "C.UTF-8", "NAMED": "kept", "GIVEN": "value"})
-	want := []string{"GIVEN", "HOME", "LANG", "LC_TIME", "NAMED", "PATH", "RELAY_RUN_ID"}
+	want := []string{"GIVEN", "HOME", "LANG", "LC_TIME", "NAMED", "PATH", "PYTHONUNBUFFERED", "RELAY_RUN_ID"}
 	if got := slices.Sorted(maps.Keys(env)); !slices.Equal(got, want) {
 		t.Errorf("want %v, got %v", want, got)
 	}
