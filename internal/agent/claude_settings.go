@@ -245,7 +245,7 @@ func (c *claudeSettings) narrow() {
 		for _, name := range (claude{}).facts().SettingsPaths {
 			c.denied, guarded = append(c.denied, "Edit(**/"+name+")"), append(guarded, filepath.Join(c.dir, name))
 		}
-		for _, path := range slices.Concat(guarded, c.files) {
+		for _, path := range slices.Concat(guarded, c.files, keptIn(c.dir, c.configDir, filepath.Join(c.dir, ".claude"))) {
 			if target, err := filepath.EvalSymlinks(path); err == nil && claudeWithin(c.dir, target) {
 				c.denied = append(c.denied, "Edit("+claudePattern(target)+")")
 			}

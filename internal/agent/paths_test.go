@@ -81,3 +81,15 @@ func TestOpencodeGuardsSettingsThatAreLinkedFromTheWorkspace(t *testing.T) {
 		}
 	}
 }
+
+func TestClaudeGuardsSettingsThatAreLinkedFromTheWorkspace(t *testing.T) {
+	for _, link := range []string{"home/.claude/settings.json", "home/.claude/CLAUDE.md", "work/.claude/settings.local.json"} {
+		s := claudeWith(t, map[string]string{"work/mine": "{}"})
+		linkFrom(t, s, link, "work/mine")
+		s.allowWrite = true
+		own, err := readClaudeSettings(s)
+		if err != nil || !slices.Contains(own.denied, "Edit("+claudePattern(filepath.Join(own.dir, "mine"))+")") {
+			t.Errorf("%s: got %v, %v", link, own.denied, err)
+		}
+	}
+}
