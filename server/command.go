@@ -62,8 +62,8 @@ func (s *Server) executor(e *endpoint, command process.Command, space string) (r
 	if err != nil || c.Agent == "" {
 		return run.Plain{Command: runner}, err
 	}
-	if !c.Sandbox && s.store != nil {
-		s.config.Log.Warn("the agent can read the state folder, with the owner key and every caller's conversations; --sandbox prevents that", "capability", c.Name)
+	if !c.Sandbox && s.store != nil && c.Agent == "codex" { // the others read only their workspace
+		s.config.Log.Warn("codex's shell can read the state folder, with the owner key and every caller's conversations; --sandbox prevents that", "capability", c.Name)
 	}
 	config := agent.Config{
 		Name: c.Agent, AllowWrite: c.AllowWrite, Model: c.Model, Instructions: c.Instructions, Args: c.AgentArgs,

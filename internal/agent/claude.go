@@ -96,6 +96,8 @@ func (c *claudeSettings) install(home, scratch string) (how invocation, err erro
 	for _, name := range []string{"remote-settings.json", "policy-limits.json"} {
 		if cached, unread := os.ReadFile(filepath.Join(c.configDir, name)); unread == nil {
 			err = errors.Join(err, replaceClaudeFile(home, name, cached))
+		} else {
+			_ = os.Remove(filepath.Join(home, name)) // the policy has been lifted
 		}
 	}
 	if err == nil && len(c.files) > 0 {
@@ -162,7 +164,7 @@ func (claude) needs(s setup) (needed needs) {
 	}
 	needed.modelURL = cmp.Or(own.env("ANTHROPIC_BASE_URL"), "https://api.anthropic.com")
 	for _, script := range own.scripts() {
-		if claudeWithin(own.userHome, script) {
+		if within(own.userHome, script) {
 			needed.reads = append(needed.reads, script)
 		}
 	}

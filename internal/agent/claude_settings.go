@@ -237,7 +237,7 @@ func (c *claudeSettings) narrow() {
 	delete(c.merged, "agent")
 	delete(c.merged, "extraKnownMarketplaces")
 	delete(c.merged, "cleanupPeriodDays")
-	if home, err := filepath.EvalSymlinks(c.home); err == nil && claudeWithin(c.dir, home) {
+	if home, err := filepath.EvalSymlinks(c.home); err == nil && within(c.dir, home) {
 		c.denied = append(c.denied, "Read("+claudePattern(home)+")", "Edit("+claudePattern(home)+")")
 	}
 	if c.allowWrite {
@@ -246,7 +246,7 @@ func (c *claudeSettings) narrow() {
 			c.denied, guarded = append(c.denied, "Edit(**/"+name+")"), append(guarded, filepath.Join(c.dir, name))
 		}
 		for _, path := range slices.Concat(guarded, c.files, keptIn(c.dir, c.configDir, filepath.Join(c.dir, ".claude"))) {
-			if target, err := filepath.EvalSymlinks(path); err == nil && claudeWithin(c.dir, target) {
+			if target, err := filepath.EvalSymlinks(path); err == nil && within(c.dir, target) {
 				c.denied = append(c.denied, "Edit("+claudePattern(target)+")")
 			}
 		}
@@ -288,9 +288,4 @@ func (c *claudeSettings) resolve(dir, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
-}
-
-func claudeWithin(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }

@@ -112,6 +112,8 @@ func TestDoctorKnowsClaudesLogin(t *testing.T) {
 	expect("is logged in (")
 	lab.Unsetenv("ANTHROPIC_API_KEY")
 	expect("personal subscription")
+	shared := lab.Serve(t, "--agent", "claude", "--host", "0.0.0.0")
+	testkit.Eventually(t, "serve warns too", func() bool { return strings.Count(shared.Stderr.String(), "personal subscription") == 1 })
 	claudeFiles(t, lab, map[string]string{"~/.claude/settings.json": `{"apiKeyHelper":"echo made-up"}`})
 	expect("is logged in (api_key_helper)")
 }
