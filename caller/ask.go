@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -36,7 +37,7 @@ func (c *Client) Ask(ctx context.Context, request Request) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !card.Has(wire.FeatureRuns) && request.IdempotencyKey == "" {
+	if !card.Has(api.FeatureRuns) && request.IdempotencyKey == "" {
 		return c.invoke(ctx, request, card)
 	}
 	run, err := c.Start(ctx, request)
@@ -69,7 +70,7 @@ func (c *Client) invoke(ctx context.Context, request Request, card Card) (*Reply
 		return nil, err
 	}
 	if reply.Result == nil {
-		return nil, wire.InvalidResponse.Errorf("the reply has no result")
+		return nil, api.InvalidResponse.Errorf("the reply has no result")
 	}
 	reply.Reply.Result = *reply.Result
 	return &reply.Reply, nil
@@ -81,10 +82,10 @@ func (c *Client) post(ctx context.Context, path string, request Request, card Ca
 	if err := asked.Check(); err != nil {
 		return call{}, err
 	}
-	if !card.Has(wire.FeatureBytes) && !utf8.Valid(request.Input) {
+	if !card.Has(api.FeatureBytes) && !utf8.Valid(request.Input) {
 		return call{}, unsupported(card, "take input that is not UTF-8")
 	}
-	if !card.Has(wire.FeatureFork) && request.Fork != "" {
+	if !card.Has(api.FeatureFork) && request.Fork != "" {
 		return call{}, unsupported(card, "fork conversations")
 	}
 	body := asked.Encode()

@@ -13,18 +13,19 @@ import (
 	"time"
 	"unicode"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
 type (
 	// Card is what a relay says about itself: Name, Description, Limits and Features.
-	Card = wire.Card
+	Card = api.Card
 	// Reply is an answer: Result, RunID and, in a conversation, ConversationID.
-	Reply = wire.Reply
+	Reply = api.Reply
 	// Error is every failure of a Client: Code, Message, Hint and Retryable.
-	Error = wire.Error
+	Error = api.Error
 	// Code is an error code, for use as in errors.Is(err, caller.Code("BUSY")).
-	Code = wire.Code
+	Code = api.Code
 )
 
 // Config says which relay to call, and as whom.
@@ -62,13 +63,13 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	if config = c.config; config.AccessKey == "" {
-		return nil, wire.LocalError.Errorf("there is no access key").WithHint("use the publisher's link as the target, set RELAY_ACCESS_KEY to their key, or pass --access-key")
+		return nil, api.LocalError.Errorf("there is no access key").WithHint("use the publisher's link as the target, set RELAY_ACCESS_KEY to their key, or pass --access-key")
 	}
 	if err := wire.CheckKey(config.AccessKey); err != nil {
-		return nil, wire.LocalError.Errorf("%v", err).WithHint("copy the publisher's whole key into RELAY_ACCESS_KEY")
+		return nil, api.LocalError.Errorf("%v", err).WithHint("copy the publisher's whole key into RELAY_ACCESS_KEY")
 	}
 	if strings.ContainsFunc(config.CallerID, unicode.IsControl) {
-		return nil, wire.LocalError.Errorf("the caller ID has a control character").WithHint("use one line of at most %d characters", wire.MaxCallerID)
+		return nil, api.LocalError.Errorf("the caller ID has a control character").WithHint("use one line of at most %d characters", wire.MaxCallerID)
 	}
 	return c, nil
 }
@@ -83,7 +84,7 @@ func newKeyless(config Config) (*Client, error) {
 	}
 	base := link.URL
 	if link.Pin != "" && base.Scheme != "https" {
-		return nil, wire.InvalidTarget.Errorf("a pin protects nothing over http://").WithHint("start the target with https://")
+		return nil, api.InvalidTarget.Errorf("a pin protects nothing over http://").WithHint("start the target with https://")
 	}
 	config.AccessKey = cmp.Or(config.AccessKey, link.Key)
 	if config.Capability != "" {
@@ -146,7 +147,7 @@ func (c *Client) fetchCard(ctx context.Context, exchange func(context.Context, c
 	case len(card.Choices) > 0:
 		return Card{}, wire.ChooseOne(card.Choices)
 	case c.config.ExpectAgent != "" && card.Name != c.config.ExpectAgent:
-		return Card{}, wire.AgentMismatch.Errorf("expected the agent %q, but %s is %q", c.config.ExpectAgent, c.base, card.Name)
+		return Card{}, api.AgentMismatch.Errorf("expected the agent %q, but %s is %q", c.config.ExpectAgent, c.base, card.Name)
 	}
 	c.card.Store(&card)
 	return card, nil
@@ -156,10 +157,10 @@ func (c *Client) readCard(ctx context.Context, exchange func(context.Context, ca
 	var card Card
 	err := exchange(ctx, call{method: http.MethodGet, path: wire.CardPath, maxReply: maxCardBytes, silence: cardTimeout}, &card)
 	switch {
-	case errors.Is(err, wire.InvalidResponse), err == nil && (card.Name == "" || card.Limits.ExecutionTimeoutSeconds <= 0):
-		return Card{}, wire.InvalidAgentCard.Errorf("%s did not answer with a relay's agent card", c.base)
-	case errors.Is(err, wire.NotFound):
-		return Card{}, wire.AsError(err, wire.NotFound).
+	case errors.Is(err, api.InvalidResponse), err == nil && (card.Name == "" || card.Limits.ExecutionTimeoutSeconds <= 0):
+		return Card{}, api.InvalidAgentCard.Errorf("%s did not answer with a relay's agent card", c.base)
+	case errors.Is(err, api.NotFound):
+		return Card{}, wire.AsError(err, api.NotFound).
 			WithHint("--target is the address that relay serve printed, without a route such as /v1/invoke; relay list shows its capabilities")
 	}
 	return card, err
@@ -168,7 +169,7 @@ func (c *Client) readCard(ctx context.Context, exchange func(context.Context, ca
 // needRuns returns the card, unless the server keeps no runs and so cannot do what.
 func (c *Client) needRuns(ctx context.Context, what string) (Card, error) {
 	card, err := c.Card(ctx)
-	if err == nil && !card.Has(wire.FeatureRuns) {
+	if err == nil && !card.Has(api.FeatureRuns) {
 		err = unsupported(card, what)
 	}
 	return card, err
@@ -176,7 +177,7 @@ func (c *Client) needRuns(ctx context.Context, what string) (Card, error) {
 
 func unsupported(card Card, what string) *Error {
 	if len(card.Features) == 0 {
-		return wire.Unsupported.Errorf("this server is open-agent-relay 0.1, which cannot %s", what)
+		return api.Unsupported.Errorf("this server is open-agent-relay 0.1, which cannot %s", what)
 	}
-	return wire.Unsupported.Errorf("this relay does not %s", what)
+	return api.Unsupported.Errorf("this relay does not %s", what)
 }

@@ -17,7 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"relay/caller"
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 	"relay/server"
 )
 

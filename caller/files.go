@@ -14,11 +14,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
 // File is an output file of a run: Name, Size and SHA256.
-type File = wire.File
+type File = api.File
 
 // attach makes post an upload, which is read from disk afresh for each attempt.
 func attach(ctx context.Context, post *call, body []byte, request Request, card Card) error {
@@ -43,7 +44,7 @@ func attach(ctx context.Context, post *call, body []byte, request Request, card 
 }
 
 func checkFiles(paths []string, card Card) (total int64, err error) {
-	if !card.Has(wire.FeatureFiles) {
+	if !card.Has(api.FeatureFiles) {
 		return 0, unsupported(card, "take files").WithHint("put the text in the prompt, or ask the publisher to run relay serve with --files")
 	}
 	if len(paths) > card.Limits.MaxFiles {
@@ -56,9 +57,9 @@ func checkFiles(paths []string, card Card) (total int64, err error) {
 		case err != nil:
 			return 0, unattachable(err)
 		case !info.Mode().IsRegular():
-			return 0, wire.LocalError.Errorf("cannot attach %q: it is not a regular file", path).WithHint("name each file, or send an archive")
+			return 0, api.LocalError.Errorf("cannot attach %q: it is not a regular file", path).WithHint("name each file, or send an archive")
 		case names[name] || !wire.ValidFileName(name):
-			return 0, wire.LocalError.Errorf("cannot attach %q: its name is used twice, or has a backslash or a control character", path).WithHint("rename it")
+			return 0, api.LocalError.Errorf("cannot attach %q: its name is used twice, or has a backslash or a control character", path).WithHint("rename it")
 		default:
 			names[name], total = true, total+info.Size()
 		}
@@ -70,7 +71,7 @@ func checkFiles(paths []string, card Card) (total int64, err error) {
 }
 
 func unattachable(err error) error {
-	return wire.LocalError.Errorf("cannot attach a file: %v", err).WithHint("check its path and permissions")
+	return api.LocalError.Errorf("cannot attach a file: %v", err).WithHint("check its path and permissions")
 }
 
 func writeParts(parts *multipart.Writer, body []byte, paths []string, counter io.Writer) error {
@@ -118,7 +119,7 @@ func (c *Client) Download(ctx context.Context, runID string, file File, w io.Wri
 			silence = outage{}
 		}
 		if to.err != nil {
-			return wire.LocalError.Errorf("cannot save %q: %v", file.Name, to.err)
+			return api.LocalError.Errorf("cannot save %q: %v", file.Name, to.err)
 		} else if err == nil || to.written == file.Size && file.Size > 0 {
 			break
 		} else if err := silence.endure(ctx, err); err != nil {
@@ -126,7 +127,7 @@ func (c *Client) Download(ctx context.Context, runID string, file File, w io.Wri
 		}
 	}
 	if to.written != file.Size || hex.EncodeToString(hash.Sum(nil)) != file.SHA256 {
-		return wire.InvalidResponse.Errorf("%q does not match its listed size and SHA-256", file.Name)
+		return api.InvalidResponse.Errorf("%q does not match its listed size and SHA-256", file.Name)
 	}
 	return nil
 }

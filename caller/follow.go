@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// stalePatience is how long an address may stay silent before others are tried.
-const stalePatience = 1500 * time.Millisecond
+// staleTimeout is how long an address may stay silent before others are tried.
+const staleTimeout = 1500 * time.Millisecond
 
 // follower connects to whichever address has the pinned key.
 type follower struct {
@@ -25,12 +25,12 @@ func (f *follower) dial(ctx context.Context, _, address string) (net.Conn, error
 	if moved := f.moved.Load(); moved != nil {
 		address = *moved
 	}
-	conn, err := f.handshake(ctx, address, stalePatience)
+	conn, err := f.handshake(ctx, address, staleTimeout)
 	if err == nil {
 		return conn, nil
 	}
 	for other := range f.config.Locate(ctx) {
-		if conn, err := f.handshake(ctx, other, stalePatience); err == nil {
+		if conn, err := f.handshake(ctx, other, staleTimeout); err == nil {
 			if f.moved.Store(&other); f.config.OnMove != nil {
 				f.config.OnMove(other)
 			}

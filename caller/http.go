@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"relay/caller/api"
 	"relay/internal/redact"
 	"relay/internal/wire"
 )
@@ -81,10 +82,10 @@ func (c *Client) exchange(ctx context.Context, call call, into any) error {
 		return c.connectionFailure(ctx, call, err)
 	}
 	if int64(body.Len()) > call.maxReply {
-		return wire.InvalidResponse.Errorf("the reply is larger than %d bytes, more than this relay's limits allow", call.maxReply)
+		return api.InvalidResponse.Errorf("the reply is larger than %d bytes, more than this relay's limits allow", call.maxReply)
 	}
 	if err := wire.Unmarshal(body.Bytes(), into); err != nil {
-		return wire.InvalidResponse.Errorf("the reply is not the JSON that a relay sends")
+		return api.InvalidResponse.Errorf("the reply is not the JSON that a relay sends")
 	}
 	return nil
 }
@@ -96,7 +97,7 @@ func (c *Client) send(ctx context.Context, call call) (*http.Response, error) {
 	for redirects := 0; ; redirects++ {
 		request, err := c.newRequest(ctx, call, address)
 		if err != nil {
-			return nil, wire.InvalidTarget.Errorf("%v", err)
+			return nil, api.InvalidTarget.Errorf("%v", err)
 		}
 		response, err := c.roundTrip(request, cmp.Or(call.silence, usualSilence))
 		if err != nil {
@@ -149,9 +150,9 @@ func (c *Client) refusal(response *http.Response) *Error {
 	err := wire.Unmarshal(body, &reply)
 	failure := reply.Error
 	if c.base.Scheme == "http" && response.StatusCode == http.StatusBadRequest && bytes.Contains(body, []byte("HTTPS")) {
-		return wire.InvalidTarget.Errorf("%s speaks TLS, and the target starts with http://", c.base.Host).WithHint("start it with https://, and add --pin, or use the publisher's link")
+		return api.InvalidTarget.Errorf("%s speaks TLS, and the target starts with http://", c.base.Host).WithHint("start it with https://, and add --pin, or use the publisher's link")
 	} else if err != nil || failure == nil || failure.Code == "" {
-		failure = wire.HTTPError.Errorf("%s answered with HTTP status %d", c.base, response.StatusCode)
+		failure = api.HTTPError.Errorf("%s answered with HTTP status %d", c.base, response.StatusCode)
 	} else if failure.Hint == "" {
 		// open-agent-relay 0.1 sends only a code and a message.
 		failure = failure.Code.Errorf("%s", failure.Message)
@@ -167,7 +168,7 @@ func (c *Client) connectionFailure(ctx context.Context, call call, err error) er
 	if ctx.Err() != nil {
 		return ended(ctx)
 	}
-	if local, ok := errors.AsType[*Error](err); ok && local.Code != wire.ConnectionError {
+	if local, ok := errors.AsType[*Error](err); ok && local.Code != api.ConnectionError {
 		return local
 	}
 	if failure := c.tlsFailure(err); failure != nil {
@@ -176,13 +177,13 @@ func (c *Client) connectionFailure(ctx context.Context, call call, err error) er
 	_, neverSent := errors.AsType[dialError](err)
 	lost := lostError{neverSent: neverSent, refused: neverSent && strings.Contains(err.Error(), "refused")}
 	if neverSent || !call.keyed {
-		lost.failure = wire.ConnectionError.Errorf("cannot reach %s: %v", c.base, err)
+		lost.failure = api.ConnectionError.Errorf("cannot reach %s: %v", c.base, err)
 		lost.failure.Retryable = true
 		if os.Getenv(wire.CodexNoNetworkVariable) == "1" {
 			lost.failure.Hint, lost.failure.Retryable = wire.CodexNoNetworkHint, false
 		}
 	} else {
-		lost.failure = wire.ConnectionError.Errorf("lost the connection to %s: %v", c.base, err).
+		lost.failure = api.ConnectionError.Errorf("lost the connection to %s: %v", c.base, err).
 			WithHint("the command may have run; ask again only if running it twice is harmless")
 	}
 	return lost
@@ -191,13 +192,13 @@ func (c *Client) connectionFailure(ctx context.Context, call call, err error) er
 // ended is the failure of a call whose context has ended.
 func ended(ctx context.Context) *Error {
 	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
-		return wire.AsError(cause, wire.ConnectionError)
+		return wire.AsError(cause, api.ConnectionError)
 	}
-	failure := wire.Cancelled.Errorf("the call was cancelled")
+	failure := api.Cancelled.Errorf("the call was cancelled")
 	failure.Status = 0
 	return failure
 }
 
 func (c *Client) silent(wait time.Duration) *Error {
-	return wire.ConnectionError.Errorf("%s did not answer within %v", c.base, wait)
+	return api.ConnectionError.Errorf("%s did not answer within %v", c.base, wait)
 }

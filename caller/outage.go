@@ -7,16 +7,17 @@ import (
 	"net/http"
 	"time"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
 const (
-	// outagePatience rides out a change of Wi-Fi.
-	outagePatience = 2 * time.Minute
-	// refusedPatience rides out a restart. Past it, the relay is simply gone.
-	refusedPatience = 15 * time.Second
-	// glitchPatience is for calls that have no run at stake.
-	glitchPatience = 5 * time.Second
+	// outageTimeout rides out a change of Wi-Fi.
+	outageTimeout = 2 * time.Minute
+	// refusedTimeout rides out a restart. Past it, the relay is simply gone.
+	refusedTimeout = 15 * time.Second
+	// glitchTimeout is for calls that have no run at stake.
+	glitchTimeout = 5 * time.Second
 )
 
 // lostError is a connection that failed, with what is known about how.
@@ -38,16 +39,16 @@ func dropped(err error) bool {
 	if _, lost := errors.AsType[lostError](err); lost {
 		return true
 	}
-	failure := wire.AsError(err, wire.LocalError)
-	if failure.Code == wire.NodeUnavailable { // the proxy says 503 once it knows that the node is down
+	failure := wire.AsError(err, api.LocalError)
+	if failure.Code == api.NodeUnavailable { // the proxy says 503 once it knows that the node is down
 		return failure.Status != http.StatusServiceUnavailable
 	}
-	return failure.Code == wire.HTTPError && failure.Status >= http.StatusBadGateway && failure.Status <= http.StatusGatewayTimeout
+	return failure.Code == api.HTTPError && failure.Status >= http.StatusBadGateway && failure.Status <= http.StatusGatewayTimeout
 }
 
 // outage is a spell without contact.
 type outage struct {
-	// patience overrides outagePatience.
+	// patience overrides outageTimeout.
 	patience time.Duration
 	since    time.Time
 	pause    time.Duration
@@ -60,14 +61,14 @@ func (o *outage) endure(ctx context.Context, err error) error {
 	if !o.ongoing() {
 		o.since = time.Now()
 	}
-	patience := outagePatience
+	patience := outageTimeout
 	if lost, _ := errors.AsType[lostError](err); o.patience > 0 {
 		patience = o.patience
 	} else if lost.refused {
-		patience = refusedPatience
+		patience = refusedTimeout
 	}
 	// A neighbour's wrong keys must not cost this caller its run.
-	passing := dropped(err) || o.patience == 0 && errors.Is(err, wire.RateLimited)
+	passing := dropped(err) || o.patience == 0 && errors.Is(err, api.RateLimited)
 	if !passing || time.Since(o.since) > patience {
 		return err
 	}
@@ -87,7 +88,7 @@ func pause(ctx context.Context, d time.Duration) error {
 
 // insist repeats a call that is safe to repeat, if its connection drops.
 func (c *Client) insist(ctx context.Context, call call, into any) error {
-	for glitch := (outage{patience: glitchPatience}); ; {
+	for glitch := (outage{patience: glitchTimeout}); ; {
 		err := c.exchange(ctx, call, into)
 		if err == nil || neverSent(err) {
 			return err

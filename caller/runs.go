@@ -8,14 +8,15 @@ import (
 	"net/url"
 	"time"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
 type (
 	// Run is the state of a run: RunID, Status and, once finished, Reply or Error.
-	Run = wire.Run
+	Run = api.Run
 	// Event is one entry in a run's log: status, output, progress, draft or done.
-	Event = wire.Event
+	Event = api.Event
 )
 
 const (
@@ -47,9 +48,9 @@ func (c *Client) Wait(ctx context.Context, run Run, how Waiting) (Run, error) {
 	if err = w.follow(ctx); err == nil {
 		return w.run, nil
 	}
-	failure := wire.AsError(err, wire.LocalError)
-	if errors.Is(err, wire.RunNotFound) && w.run.Status != "" {
-		failure = wire.OutcomeUnknown.Errorf("the relay no longer knows this run; it may have restarted")
+	failure := wire.AsError(err, api.LocalError)
+	if errors.Is(err, api.RunNotFound) && w.run.Status != "" {
+		failure = api.OutcomeUnknown.Errorf("the relay no longer knows this run; it may have restarted")
 	}
 	if w.run.Status != "" {
 		failure.RunID, failure.Retryable = run.RunID, false
@@ -99,7 +100,7 @@ func (w *watch) follow(ctx context.Context) error {
 			err = w.outage.endure(bounded, err)
 		}
 		timeIsUp := !w.Until.IsZero() && !time.Now().Before(w.Until)
-		if timeIsUp && known && !w.run.Finished() && ctx.Err() == nil && (err == nil || errors.Is(err, wire.ConnectionError)) {
+		if timeIsUp && known && !w.run.Finished() && ctx.Err() == nil && (err == nil || errors.Is(err, api.ConnectionError)) {
 			return nil
 		} else if err != nil {
 			return err
@@ -125,7 +126,7 @@ func (w *watch) poll(ctx context.Context) error {
 
 func (w *watch) take(run Run) error {
 	if run.RunID != w.run.RunID || run.Status == "" || run.Finished() && (run.Reply == nil) == (run.Error == nil) {
-		return wire.InvalidResponse.Errorf("the reply does not describe the run")
+		return api.InvalidResponse.Errorf("the reply does not describe the run")
 	}
 	if run.Reply != nil {
 		run.Reply.RunID = run.RunID

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -21,7 +22,7 @@ func (c *Client) Start(ctx context.Context, request Request) (Run, error) {
 		return Run{}, err
 	}
 	if strings.ContainsFunc(request.IdempotencyKey, unicode.IsControl) {
-		return Run{}, wire.LocalError.Errorf("the idempotency key has a control character").WithHint("use one line of at most %d characters", wire.MaxIdempotencyKey)
+		return Run{}, api.LocalError.Errorf("the idempotency key has a control character").WithHint("use one line of at most %d characters", wire.MaxIdempotencyKey)
 	}
 	post, err := c.post(ctx, wire.RunsPath, request, card)
 	if err != nil {
@@ -56,7 +57,7 @@ func (s *sending) send(ctx context.Context) error {
 			return err
 		}
 		if err := silence.endure(ctx, err); err != nil {
-			failure := wire.AsError(err, wire.ConnectionError)
+			failure := wire.AsError(err, api.ConnectionError)
 			failure.Retryable = false
 			return failure.WithHint("the request may have arrived: look for it with relay runs before you ask again")
 		}
@@ -72,8 +73,8 @@ func (s *sending) attempt(ctx context.Context) error {
 		// connection, so that no time passes between stating the age and sending it.
 		if card, err := s.client.fetchCard(ctx, s.client.exchange); err != nil {
 			return err
-		} else if !card.Has(wire.FeatureIdempotency) {
-			return wire.OutcomeUnknown.Errorf("the connection was lost, and another server now answers at that address")
+		} else if !card.Has(api.FeatureIdempotency) {
+			return api.OutcomeUnknown.Errorf("the connection was lost, and another server now answers at that address")
 		}
 		// The monotonic clock stops while a laptop sleeps.
 		age := max(time.Since(s.firstSent), time.Since(s.firstSent.Round(0)))
@@ -87,7 +88,7 @@ func (s *sending) attempt(ctx context.Context) error {
 	err := s.client.exchange(lingering, s.post, &s.run)
 	switch {
 	case err == nil && (s.run.RunID == "" || s.run.Status == ""):
-		return wire.InvalidResponse.Errorf("the reply names no run")
+		return api.InvalidResponse.Errorf("the reply names no run")
 	case err != nil && s.firstSent.IsZero() && !neverSent(err) && (dropped(err) || lingering.Err() != nil):
 		s.firstSent = sent
 	}
@@ -100,9 +101,9 @@ func retryRefusals(ctx context.Context, patience time.Duration, attempt func() e
 	for backoff := 200 * time.Millisecond; ; backoff = min(2*backoff, 5*time.Second) {
 		err := attempt()
 		wait, left := backoff, time.Until(deadline)
-		if errors.Is(err, wire.RateLimited) {
-			wait = max(wait, time.Duration(wire.AsError(err, wire.RateLimited).RetryAfter)*time.Second)
-		} else if errors.Is(err, wire.Busy) && left > 0 {
+		if errors.Is(err, api.RateLimited) {
+			wait = max(wait, time.Duration(wire.AsError(err, api.RateLimited).RetryAfter)*time.Second)
+		} else if errors.Is(err, api.Busy) && left > 0 {
 			wait = min(wait, left)
 		} else {
 			return err

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -32,12 +33,12 @@ func (w *watch) stream(ctx context.Context) error {
 		}
 		var event Event
 		if err := wire.Unmarshal(data, &event); err != nil {
-			return wire.InvalidResponse.Errorf("an event is not the JSON that a relay sends")
+			return api.InvalidResponse.Errorf("an event is not the JSON that a relay sends")
 		}
 		switch event.Type {
-		case wire.DoneEvent:
+		case api.EventDone:
 			return w.take(event.Run)
-		case wire.StatusEvent:
+		case api.EventStatus:
 			w.run.Status, w.run.Position = event.Status, event.Position
 		}
 		if err := w.OnEvent(event); err != nil {

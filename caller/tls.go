@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -17,7 +18,7 @@ func trusting(pin string) *tls.Config {
 		InsecureSkipVerify: true, // the handshake still proves that the server holds the key
 		VerifyConnection: func(state tls.ConnectionState) error {
 			if wire.PinOf(state.PeerCertificates[0]) != pin {
-				return wire.PinMismatch.Errorf("the server's public key is not the pinned one")
+				return api.PinMismatch.Errorf("the server's public key is not the pinned one")
 			}
 			return nil
 		},
@@ -27,11 +28,11 @@ func trusting(pin string) *tls.Config {
 // tlsFailure words a handshake that no retry can mend, and is otherwise nil.
 func (c *Client) tlsFailure(err error) error {
 	if header, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(header.RecordHeader[:]) == "HTTP/" {
-		return wire.InvalidTarget.Errorf("%s speaks plain HTTP, and the target starts with https://", c.base.Host).
+		return api.InvalidTarget.Errorf("%s speaks plain HTTP, and the target starts with https://", c.base.Host).
 			WithHint("ask the publisher to pass --tls, or start the target with http:// if you trust the network")
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return wire.ConnectionError.Errorf("the certificate of %s is not trusted: %v", c.base.Host, untrusted.Err).
+		return api.ConnectionError.Errorf("the certificate of %s is not trusted: %v", c.base.Host, untrusted.Err).
 			WithHint("no key was sent; use the publisher's link, or pass --pin with the pin that relay serve printed")
 	}
 	return nil

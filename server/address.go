@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"relay/internal/discovery"
-	"relay/internal/keys"
-	"relay/internal/lan"
+	"relay/caller/api"
+	"relay/internal/network"
+	"relay/internal/network/discovery"
 	"relay/internal/wire"
 )
 
@@ -23,9 +23,9 @@ func (s *Server) loadCertificate() (err error) {
 	case !c.TLS:
 		return nil
 	case c.TLSCert != "":
-		certificate, err = keys.LoadCertificate(c.TLSCert, c.TLSKey)
+		certificate, err = network.LoadCertificate(c.TLSCert, c.TLSKey)
 	default:
-		certificate, err = keys.SelfSigned(c.StateDir)
+		certificate, err = network.SelfSigned(c.StateDir)
 	}
 	s.certificate = &certificate
 	return err
@@ -46,7 +46,7 @@ func (s *Server) URL(bound net.Addr) string {
 	if s.config.PublicURL != "" || !isTCP {
 		return strings.TrimRight(s.config.PublicURL, "/")
 	}
-	scheme, host := "http", lan.Addresses(tcp.IP)[0].String()
+	scheme, host := "http", network.Addresses(tcp.IP)[0].String()
 	if s.certificate != nil {
 		scheme = "https"
 	}
@@ -71,7 +71,7 @@ func (s *Server) currentURL() (*url.URL, error) {
 	}
 	link, err := wire.ParseLink(s.URL(bound))
 	if err != nil {
-		return nil, wire.InvalidRequest.Errorf("the relay does not know its own address").WithHint("set PublicURL")
+		return nil, api.InvalidRequest.Errorf("the relay does not know its own address").WithHint("set PublicURL")
 	}
 	return link.URL, nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -80,16 +81,16 @@ func readBody(r io.Reader, length int64, limit int) ([]byte, error) {
 func readObject(r *http.Request, limit int, into any) error {
 	body, err := readBody(r.Body, r.ContentLength, limit)
 	if err == nil && len(body) > 0 && wire.Unmarshal(body, into) != nil {
-		return wire.InvalidJSON.Errorf("the body is not the JSON object that this route takes").WithHint("check the names and types of its fields")
+		return api.InvalidJSON.Errorf("the body is not the JSON object that this route takes").WithHint("check the names and types of its fields")
 	}
 	return err
 }
 
 func unreadableBody(err error) error {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return wire.RequestTimeout.Errorf("the body stalled for %v, or came slower than %d bytes a second", stallTimeout, minRate)
+		return api.RequestTimeout.Errorf("the body stalled for %v, or came slower than %d bytes a second", stallTimeout, minRate)
 	}
-	return wire.InvalidRequest.Errorf("the body could not be read: %v", err).WithHint("send the request again")
+	return api.InvalidRequest.Errorf("the body could not be read: %v", err).WithHint("send the request again")
 }
 
 // pacedWriter gives each write its own deadline, for handlers that know of none.

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode"
 
-	"relay/internal/agent"
+	"relay/internal/exec/agent"
 )
 
 const maxPrestart = 64

@@ -3,59 +3,60 @@ package server
 import (
 	"net/http"
 
-	"relay/internal/a2adoor"
-	"relay/internal/agent"
+	"relay/caller/api"
+	"relay/internal/exec/agent"
 	"relay/internal/files"
+	"relay/internal/protocol/a2a"
 	"relay/internal/wire"
 )
 
-func (c Capability) card(durable bool) wire.Card {
-	card := wire.Card{
+func (c Capability) card(durable bool) api.Card {
+	card := api.Card{
 		Name: c.Name, Description: c.Description,
 		Transport: wire.Transport, Authentication: "bearer", Sessions: "relay-managed", ReadOnly: c.DeclareReadOnly,
-		Limits: wire.Limits{
+		Limits: api.Limits{
 			ExecutionTimeoutSeconds: c.ExecutionTimeout.Seconds(),
 			MaxRequestBytes:         int64(c.MaxRequestBytes),
 			MaxOutputBytes:          int64(c.MaxOutputBytes),
 		},
-		Features: []string{wire.FeatureBytes, wire.FeatureRuns, wire.FeatureStream, wire.FeatureIdempotency, wire.FeatureFork, wire.FeatureIdentity},
+		Features: []string{api.FeatureBytes, api.FeatureRuns, api.FeatureStream, api.FeatureIdempotency, api.FeatureFork, api.FeatureIdentity},
 	}
 	if facts, err := agent.Lookup(c.Agent); err == nil {
 		card.Agent = &facts.Agent
 	}
 	if c.MaxQueue > 0 {
-		card.Features = append(card.Features, wire.FeatureQueue)
+		card.Features = append(card.Features, api.FeatureQueue)
 		card.Limits.MaxQueue, card.Limits.QueueTimeoutSeconds = c.MaxQueue, c.QueueTimeout.Seconds()
 	}
 	if c.Files {
-		card.Features = append(card.Features, wire.FeatureFiles)
+		card.Features = append(card.Features, api.FeatureFiles)
 		card.Limits.MaxFileBytes, card.Limits.MaxFiles = int64(c.MaxFileBytes), files.MaxFiles
 	}
 	if c.Approve {
-		card.Features = append(card.Features, wire.FeatureApproval)
+		card.Features = append(card.Features, api.FeatureApproval)
 	}
 	if durable {
-		card.Features = append(card.Features, wire.FeatureDurable)
+		card.Features = append(card.Features, api.FeatureDurable)
 	}
 	return card
 }
 
 // rootCard describes a relay that has no one capability to stand for it. Its
 // limits let an older caller get as far as being told to choose.
-func (s *Server) rootCard() wire.Card {
+func (s *Server) rootCard() api.Card {
 	card := Capability{Name: rootName}.withDefaults().card(false)
-	card.Features, card.Choices = []string{wire.FeatureIdentity}, s.choices()
+	card.Features, card.Choices = []string{api.FeatureIdentity}, s.choices()
 	return card
 }
 
-func (s *Server) choices() (choices []wire.Choice) {
+func (s *Server) choices() (choices []api.Choice) {
 	for _, e := range s.endpoints {
-		choices = append(choices, wire.Choice{Name: e.Name, Description: e.Description})
+		choices = append(choices, api.Choice{Name: e.Name, Description: e.Description})
 	}
 	return choices
 }
 
-func (s *Server) cardOf(e *endpoint) (card wire.Card) {
+func (s *Server) cardOf(e *endpoint) (card api.Card) {
 	if e == nil {
 		card = s.rootCard()
 	} else {
@@ -63,7 +64,7 @@ func (s *Server) cardOf(e *endpoint) (card wire.Card) {
 		card.ReadOnly = card.ReadOnly || e.agent != nil && e.agent.ReadOnly()
 	}
 	if s.rooms != nil {
-		card.Features = append(card.Features, wire.FeatureRooms)
+		card.Features = append(card.Features, api.FeatureRooms)
 	}
 	return card
 }
@@ -77,8 +78,8 @@ func (s *Server) ReadOnly(capability string) bool {
 func (s *Server) showCard(w http.ResponseWriter, r *http.Request, v visit) error {
 	card := s.cardOf(v.endpoint)
 	writeJSON(w, http.StatusOK, struct {
-		wire.Card
-		a2adoor.CardFields
-	}{card, a2adoor.Describe(card, s.dialledURL(r))})
+		api.Card
+		a2a.CardFields
+	}{card, a2a.Describe(card, s.dialledURL(r))})
 	return nil
 }

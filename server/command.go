@@ -11,11 +11,11 @@ import (
 	"strings"
 	"sync"
 
-	"relay/internal/agent"
-	"relay/internal/process"
+	"relay/internal/engine"
+	"relay/internal/exec/agent"
+	"relay/internal/exec/process"
+	"relay/internal/exec/sandbox"
 	"relay/internal/redact"
-	"relay/internal/run"
-	"relay/internal/sandbox"
 )
 
 func (s *Server) command(c Capability) (process.Command, error) {
@@ -49,7 +49,7 @@ func (s *Server) secretsOf(c Capability, command process.Command) ([]string, err
 	return redact.Spellings(secrets), nil
 }
 
-func (s *Server) executor(e *endpoint, command process.Command, space string) (run.Executor, error) {
+func (s *Server) executor(e *endpoint, command process.Command, space string) (engine.Executor, error) {
 	c := e.Capability
 	runner, err := s.runner(c, command, e.scratch)
 	if err == nil && c.Prestart > 0 {
@@ -60,7 +60,7 @@ func (s *Server) executor(e *endpoint, command process.Command, space string) (r
 		runner = e.pool
 	}
 	if err != nil || c.Agent == "" {
-		return run.Plain{Command: runner}, err
+		return engine.Plain{Command: runner}, err
 	}
 	if !c.Sandbox && s.store != nil && c.Agent == "codex" { // the others read only their workspace
 		s.config.Log.Warn("codex's shell can read the state folder, with the owner key and every caller's conversations; --sandbox prevents that", "capability", c.Name)

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"relay/caller"
-	"relay/internal/keys"
+	"relay/internal/auth"
 	"relay/internal/room"
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 	"relay/internal/wire"
 	"relay/server"
 )
@@ -70,7 +70,7 @@ func TestEveryRouteAgainstEveryCredential(t *testing.T) {
 	s, err := server.NewGroup(config, server.Capability{Name: "a", Command: []string{"cat"}}, server.Capability{Name: "b", Command: []string{"cat"}})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Shutdown(t.Context())) })
-	owner, err := keys.LoadOwner(dir)
+	owner, err := auth.LoadOwner(dir)
 	must(t, err)
 	manager, err := caller.New(caller.Config{Target: owner.URL, AccessKey: owner.Key})
 	must(t, err)

@@ -7,12 +7,12 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"relay/caller/api"
 	"relay/conversation"
-	"relay/internal/agent"
+	"relay/internal/engine"
+	"relay/internal/exec/agent"
+	"relay/internal/exec/process"
 	"relay/internal/files"
-	"relay/internal/process"
-	"relay/internal/run"
-	"relay/internal/wire"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 // endpoint is one capability at work.
 type endpoint struct {
 	Capability
-	engine   *run.Engine
+	engine   *engine.Engine
 	area     *files.Area
 	guardian *process.Guardian
 	pool     *process.Pool
@@ -90,7 +90,7 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 	if space != soleSpace {
 		log = log.With("capability", c.Name)
 	}
-	e.engine, err = run.New(run.Config{
+	e.engine, err = engine.New(engine.Config{
 		Name: c.Name, Node: s.config.Node, Executor: executor,
 		Timeout: c.ExecutionTimeout, MaxInputBytes: c.MaxRequestBytes, MaxOutputBytes: c.MaxOutputBytes, ShareStderr: c.ShareStderr,
 		MaxConcurrency: c.MaxConcurrency, MaxQueue: c.MaxQueue, QueueTimeout: c.QueueTimeout, RateLimit: c.RateLimit,
@@ -98,12 +98,12 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 		Conversations: conversation.Config{MaxConversations: c.MaxConversations, MaxHistoryBytes: c.MaxHistoryBytes, TTL: c.ConversationTTL},
 		Files:         e.area, TakesFiles: c.Files, Store: s.store, Space: space,
 		Approve: c.Approve, ApprovalTimeout: c.ApprovalTimeout,
-		Secrets: e.secrets, Log: log, OnFinish: func(a run.Account) { s.record(e, a) },
+		Secrets: e.secrets, Log: log, OnFinish: func(a engine.Account) { s.record(e, a) },
 	})
 	return e, err
 }
 
-func (s *Server) record(e *endpoint, a run.Account) {
+func (s *Server) record(e *endpoint, a engine.Account) {
 	e.count(a)
 	s.audit.Run(a, e.secrets)
 	if s.tally != nil {
@@ -128,6 +128,6 @@ func occupy(places chan struct{}, what string) (release func(), err error) {
 	case places <- struct{}{}:
 		return func() { <-places }, nil
 	default:
-		return nil, wire.Busy.Errorf("%d %s are under way, which is the limit", cap(places), what)
+		return nil, api.Busy.Errorf("%d %s are under way, which is the limit", cap(places), what)
 	}
 }

@@ -5,13 +5,14 @@ import (
 	"net/http"
 	"time"
 
-	"relay/internal/run"
+	"relay/caller/api"
+	"relay/internal/engine"
 	"relay/internal/wire"
 )
 
 const keepAliveInterval = 10 * time.Second
 
-func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *run.Run) error {
+func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
 	last, err := lastEventID(r)
 	if err != nil {
 		return err
@@ -31,7 +32,7 @@ func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *run.Ru
 	}
 	for open := send(nil) && r.Method != http.MethodHead; open; {
 		events, changed := found.Events(last)
-		if events == nil && changed == nil || v.caller.Barred() != nil {
+		if events == nil && changed == nil || v.caller.Revoked() != nil {
 			break
 		}
 		var batch []byte
@@ -40,7 +41,7 @@ func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *run.Ru
 			last = event.ID
 		}
 		if events != nil {
-			if open = send(batch); open && events[0].Type == wire.DoneEvent {
+			if open = send(batch); open && events[0].Type == api.EventDone {
 				found.Delivered()
 				break
 			}

@@ -12,8 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"relay/caller/api"
+	"relay/internal/engine"
 	"relay/internal/files"
-	"relay/internal/run"
 	"relay/internal/wire"
 )
 
@@ -21,7 +22,7 @@ import (
 const partOverhead = 4 << 10
 
 // readRequest reads a JSON body, or an upload.
-func (e *endpoint) readRequest(r *http.Request, into *run.Request) (err error) {
+func (e *endpoint) readRequest(r *http.Request, into *engine.Request) (err error) {
 	var body io.Reader = r.Body
 	if kind, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind == "multipart/form-data" {
 		// JSON is JSON whatever its Content-Type says.
@@ -43,7 +44,7 @@ func (e *endpoint) readJSON(body io.Reader, length int64) (wire.Request, error) 
 	return wire.DecodeRequest(data)
 }
 
-func (e *endpoint) readUpload(body io.Reader, length int64, boundary string, into *run.Request) error {
+func (e *endpoint) readUpload(body io.Reader, length int64, boundary string, into *engine.Request) error {
 	if length > int64(e.MaxRequestBytes+e.MaxFileBytes+(files.MaxFiles+1)*partOverhead) && e.Files {
 		return wire.FilesTooLarge(e.area.MaxBytes)
 	}
@@ -68,7 +69,7 @@ func (e *endpoint) readUpload(body io.Reader, length int64, boundary string, int
 		case !first && part.FormName() == wire.FilePart:
 			err = e.receive(part, into)
 		default:
-			err = wire.InvalidRequest.Errorf("an upload has one part named request, then parts named file").
+			err = api.InvalidRequest.Errorf("an upload has one part named request, then parts named file").
 				WithHint(`with curl: -F 'request={"input":"hello"}' -F file=@PATH`)
 		}
 		if err != nil {
@@ -77,7 +78,7 @@ func (e *endpoint) readUpload(body io.Reader, length int64, boundary string, int
 	}
 }
 
-func (e *endpoint) receive(part *multipart.Part, into *run.Request) (err error) {
+func (e *endpoint) receive(part *multipart.Part, into *engine.Request) (err error) {
 	if !e.Files {
 		return wire.TakesNoFiles()
 	}
@@ -89,13 +90,13 @@ func (e *endpoint) receive(part *multipart.Part, into *run.Request) (err error) 
 	// Not part.FileName, which would turn a path into another name unasked.
 	_, parameters, _ := mime.ParseMediaType(part.Header.Get("Content-Disposition"))
 	err = into.Folder.Receive(parameters["filename"], part)
-	if _, coded := errors.AsType[*wire.Error](err); err != nil && !coded {
+	if _, coded := errors.AsType[*api.Error](err); err != nil && !coded {
 		return unreadableBody(err)
 	}
 	return err
 }
 
-func download(w http.ResponseWriter, r *http.Request, _ visit, found *run.Run) error {
+func download(w http.ResponseWriter, r *http.Request, _ visit, found *engine.Run) error {
 	file, listed, err := found.OpenFile(r.PathValue("name"))
 	if err != nil {
 		return err

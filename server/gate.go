@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"relay/internal/keys"
-	"relay/internal/run"
+	"relay/caller/api"
+	"relay/internal/auth"
 	"relay/internal/throttle"
 	"relay/internal/wire"
 )
@@ -20,23 +20,23 @@ var wrongKeyRate = throttle.Rate{Burst: 20, Interval: time.Second}
 type gate struct {
 	// Comparing hashes hides the key's length too.
 	keyHash   [sha256.Size]byte
-	named     *keys.Ring
+	named     *auth.Ring
 	wrongKeys *throttle.Table
 	// owners says that the one key is the owner's.
 	owners bool
 }
 
 // newGate lets in key, unless that is empty, and the named keys.
-func newGate(key string, named *keys.Ring) *gate {
+func newGate(key string, named *auth.Ring) *gate {
 	return &gate{keyHash: sha256.Sum256([]byte(key)), named: named, wrongKeys: throttle.NewTable()}
 }
 
 // identify returns what it knows of the caller even when it refuses.
-func (g *gate) identify(r *http.Request) (run.Caller, error) {
+func (g *gate) identify(r *http.Request) (auth.Caller, error) {
 	address, key := hostOf(r.RemoteAddr), bearerToken(r)
 	hash := sha256.Sum256([]byte(key))
 	var shared bool
-	var named *run.Named
+	var named *auth.Principal
 	wait := g.wrongKeys.Try(address, wrongKeyRate, func() bool {
 		if shared = subtle.ConstantTimeCompare(hash[:], g.keyHash[:]) == 1; !shared {
 			named = g.named.Find(key)
@@ -45,25 +45,25 @@ func (g *gate) identify(r *http.Request) (run.Caller, error) {
 		// request, and could otherwise lock its address out.
 		return !shared && named == nil && key != ""
 	})
-	stranger := run.Caller{Address: address}
+	stranger := auth.Caller{Address: address}
 	switch {
 	case wait > 0:
-		return stranger, wire.RateLimited.Errorf("too many wrong keys came from this address, so this one was not checked").After(wait)
+		return stranger, api.RateLimited.Errorf("too many wrong keys came from this address, so this one was not checked").After(wait)
 	case key == "":
-		return stranger, wire.Unauthorized.Errorf("the request has no access key")
+		return stranger, api.Unauthorized.Errorf("the request has no access key")
 	case named != nil:
 		caller := named.From(address)
-		return caller, caller.Barred()
+		return caller, caller.Revoked()
 	case !shared:
-		return stranger, wire.Unauthorized.Errorf("the access key is wrong, or was revoked")
+		return stranger, api.Unauthorized.Errorf("the access key is wrong, or was revoked")
 	case g.owners:
-		return run.Caller{Label: "(owner)", Address: address}, nil
+		return auth.Caller{Label: "(owner)", Address: address}, nil
 	}
 	id := r.Header.Get(wire.CallerIDHeader)
 	if utf8.RuneCountInString(id) > wire.MaxCallerID {
 		id = ""
 	}
-	return run.SharedKeyCaller(id, address), nil
+	return auth.SharedKeyCaller(id, address), nil
 }
 
 func bearerToken(r *http.Request) string {

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 	"relay/server"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 	"relay/server"
 )
 

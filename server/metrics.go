@@ -10,8 +10,8 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
-	"relay/internal/run"
-	"relay/internal/wire"
+	"relay/caller/api"
+	"relay/internal/engine"
 )
 
 var durationBuckets = []float64{0.005, 0.025, 0.1, 0.5, 2, 10, 30, 120, 600}
@@ -23,12 +23,12 @@ func (e *endpoint) series(name, moreLabels string) string {
 	return `relay_` + name + `{capability="` + labelEscapes.Replace(e.Name) + `"` + moreLabels + `}`
 }
 
-func (e *endpoint) count(a run.Account) {
+func (e *endpoint) count(a engine.Account) {
 	e.metrics.GetOrCreateCounter(e.series("runs_total", `,outcome="`+a.Outcome+`"`)).Inc()
 	e.metrics.GetOrCreatePrometheusHistogramExt(e.series("run_duration_seconds", ""), durationBuckets).Update(a.Duration.Seconds())
 }
 
-func (e *endpoint) countRefusal(code wire.Code) {
+func (e *endpoint) countRefusal(code api.Code) {
 	e.metrics.GetOrCreateCounter(e.series("refusals_total", `,code="`+string(code)+`"`)).Inc()
 }
 
@@ -78,7 +78,7 @@ func writeByFamily(w io.Writer, samples string) {
 
 func (s *Server) showReadiness(w http.ResponseWriter, r *http.Request, v visit) error {
 	if s.draining.Load() {
-		return wire.ShuttingDown.Errorf("the relay is shutting down")
+		return api.ShuttingDown.Errorf("the relay is shutting down")
 	}
 	return showHealth(w, r, v)
 }

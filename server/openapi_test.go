@@ -8,7 +8,7 @@ import (
 
 	"github.com/getkin/kin-openapi/openapi3"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 	"relay/server"
 )
 

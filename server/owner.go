@@ -8,8 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"relay/internal/keys"
-	"relay/internal/run"
+	"relay/caller/api"
+	"relay/internal/auth"
+	"relay/internal/engine"
 	"relay/internal/wire"
 )
 
@@ -32,9 +33,9 @@ func (s *Server) ownerRoutes() []route {
 		{"POST" + at + "/keys", keyHolders, answer(s.invite)},
 		{"DELETE" + at + "/keys/{name}", keyHolders, answer(s.revoke)},
 		{"GET" + at + "/runs/{id}", keyHolders, answer(s.inspect)},
-		{"POST" + at + "/runs/{id}/approve", keyHolders, s.act("approve", func(r *run.Run) error { return r.Decide(nil) })},
-		{"POST" + at + "/runs/{id}/deny", keyHolders, s.act("deny", func(r *run.Run) error { return r.Decide(wire.Denied.Errorf("the publisher denied the run")) })},
-		{"POST" + at + "/runs/{id}/cancel", keyHolders, s.act("cancel", func(r *run.Run) error {
+		{"POST" + at + "/runs/{id}/approve", keyHolders, s.act("approve", func(r *engine.Run) error { return r.Decide(nil) })},
+		{"POST" + at + "/runs/{id}/deny", keyHolders, s.act("deny", func(r *engine.Run) error { return r.Decide(api.Denied.Errorf("the publisher denied the run")) })},
+		{"POST" + at + "/runs/{id}/cancel", keyHolders, s.act("cancel", func(r *engine.Run) error {
 			r.Cancel("the publisher cancelled the run")
 			return nil
 		})},
@@ -47,7 +48,7 @@ func (s *Server) serveOwner() error {
 		return fmt.Errorf("cannot listen for the owner's commands: %w", err)
 	}
 	key := wire.NewKey()
-	if err := keys.SaveOwner(s.store.Dir, "http://"+listener.Addr().String(), key); err != nil {
+	if err := auth.SaveOwner(s.store.Dir, "http://"+listener.Addr().String(), key); err != nil {
 		// On a full disk, what was saved can still be served.
 		s.config.Log.Warn("invite, revoke and the owner's other commands cannot reach this relay", "error", err)
 		return listener.Close()
@@ -111,7 +112,7 @@ func (s *Server) invite(r *http.Request) (key wire.Key, err error) {
 		}
 	}
 	if grant.RateLimit < 0 || grant.MaxConcurrency < 0 {
-		return key, wire.InvalidRequest.Errorf("a limit is negative").WithHint("leave it out for no limit")
+		return key, api.InvalidRequest.Errorf("a limit is negative").WithHint("leave it out for no limit")
 	}
 	grant.Room, grant.Role = "", ""
 	return s.issue(grant)
@@ -138,13 +139,13 @@ func (s *Server) revoke(r *http.Request) (wire.Key, error) {
 	return key, err
 }
 
-func (s *Server) anyRun(r *http.Request) (*run.Run, error) {
+func (s *Server) anyRun(r *http.Request) (*engine.Run, error) {
 	for _, e := range s.endpoints {
 		if found := e.engine.Get(r.PathValue("id")); found != nil {
 			return found, nil
 		}
 	}
-	return nil, wire.RunNotFound.Errorf("there is no such run").WithHint("relay status lists them")
+	return nil, api.RunNotFound.Errorf("there is no such run").WithHint("relay status lists them")
 }
 
 func (s *Server) inspect(r *http.Request) (wire.OwnedRun, error) {
@@ -155,7 +156,7 @@ func (s *Server) inspect(r *http.Request) (wire.OwnedRun, error) {
 	return found.Inspect(), nil
 }
 
-func (s *Server) act(action string, do func(*run.Run) error) handler {
+func (s *Server) act(action string, do func(*engine.Run) error) handler {
 	return answer(func(r *http.Request) (wire.OwnedRun, error) {
 		found, err := s.anyRun(r)
 		if err == nil {

@@ -10,7 +10,7 @@ import (
 	"path"
 	"strings"
 
-	"relay/internal/wire"
+	"relay/caller/api"
 )
 
 //go:embed page/index.html
@@ -66,7 +66,7 @@ func serveAsset(w http.ResponseWriter, r *http.Request, _ visit) error {
 	file := r.PathValue("file")
 	content, err := pageAssets.ReadFile("page/" + file)
 	if err != nil || path.Ext(file) == ".html" {
-		return wire.NotFound.Errorf("there is no such file")
+		return api.NotFound.Errorf("there is no such file")
 	}
 	// Not package mime: some machines' tables call a script text/plain, which
 	// browsers refuse to run as a module.

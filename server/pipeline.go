@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"relay/internal/run"
+	"relay/caller/api"
+	"relay/internal/auth"
 	"relay/internal/wire"
 )
 
@@ -17,10 +18,10 @@ func (s *Server) handler(routes []route, gate *gate) http.Handler {
 	for _, route := range routes {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
 			v, err := s.letIn(r, route.access, gate)
-			if err == nil && v.caller.Named != nil {
+			if err == nil && v.caller.Principal != nil {
 				ctx, end := context.WithCancel(r.Context())
 				defer end()
-				defer context.AfterFunc(v.caller.Named.Life, end)()
+				defer context.AfterFunc(v.caller.Principal.Context, end)()
 				r = r.WithContext(ctx)
 			}
 			if err == nil {
@@ -36,7 +37,7 @@ func (s *Server) handler(routes []route, gate *gate) http.Handler {
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if !s.underPublicPath(w, r, mux) {
-			refuse(w, r, wire.NotFound.Errorf("there is no such route"))
+			refuse(w, r, api.NotFound.Errorf("there is no such route"))
 		}
 	})
 	return withDeadlines(s.behindProxies(mux))
@@ -52,7 +53,7 @@ func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err 
 	case refusal != nil || err != nil || needs == keyHolders:
 		return v, cmp.Or(refusal, err)
 	case needs == members && !inRoom(v.caller):
-		return v, wire.OutOfScope.Errorf("your key is not that of a role in a room").WithHint("use a link that relay room create printed")
+		return v, api.OutOfScope.Errorf("your key is not that of a role in a room").WithHint("use a link that relay room create printed")
 	case needs == members:
 		return v, nil
 	case v.endpoint == nil && !inRoom(v.caller):
@@ -61,15 +62,15 @@ func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err 
 	return v, inScope(v.caller, v.endpoint)
 }
 
-func inRoom(caller run.Caller) bool { return caller.Named != nil && caller.Named.Room != "" }
+func inRoom(caller auth.Caller) bool { return caller.Principal != nil && caller.Principal.Room != "" }
 
 // inScope takes nil for whichever capabilities the key is for.
-func inScope(caller run.Caller, e *endpoint) error {
-	switch named := caller.Named; {
+func inScope(caller auth.Caller, e *endpoint) error {
+	switch named := caller.Principal; {
 	case inRoom(caller):
-		return wire.OutOfScope.Errorf("your key is only for the role %s in the room %s", named.Role, named.Room).WithHint("use relay room; relay guide says how")
+		return api.OutOfScope.Errorf("your key is only for the role %s in the room %s", named.Role, named.Room).WithHint("use relay room; relay guide says how")
 	case named != nil && e != nil && !named.Allows(e.Name):
-		return wire.OutOfScope.Errorf("your key is only for %s", strings.Join(named.Capabilities, ", "))
+		return api.OutOfScope.Errorf("your key is only for %s", strings.Join(named.Capabilities, ", "))
 	}
 	return nil
 }
@@ -83,7 +84,7 @@ func (s *Server) offeredTo(v visit) ([]*endpoint, error) {
 }
 
 func (s *Server) noteRefusal(v visit, route string, err error) {
-	capability, code := "", wire.AsError(err, wire.ExecutionFailed).Code
+	capability, code := "", wire.AsError(err, api.ExecutionFailed).Code
 	if v.endpoint != nil {
 		capability = v.Name
 		v.countRefusal(code)
@@ -97,7 +98,7 @@ func (s *Server) endpointNamed(name string) (*endpoint, error) {
 	case i >= 0:
 		return s.endpoints[i], nil
 	case name != "":
-		return nil, wire.NotFound.Errorf("there is no such capability; this relay has: %s", wire.ChoiceNames(s.choices())).WithHint("pick one of those")
+		return nil, api.NotFound.Errorf("there is no such capability; this relay has: %s", wire.ChoiceNames(s.choices())).WithHint("pick one of those")
 	case len(s.endpoints) == 1:
 		return s.endpoints[0], nil
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -22,7 +23,7 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 }
 
 func writeError(w http.ResponseWriter, err error) {
-	failure := wire.AsError(err, wire.ExecutionFailed)
+	failure := wire.AsError(err, api.ExecutionFailed)
 	switch failure.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"net/http"
 
+	"relay/caller/api"
+	"relay/internal/engine"
 	"relay/internal/room"
-	"relay/internal/run"
 	"relay/internal/wire"
 )
 
 func (s *Server) openRooms() (err error) {
-	engines := map[string]*run.Engine{}
+	engines := map[string]*engine.Engine{}
 	for _, e := range s.endpoints {
 		engines[e.Name] = e.engine
 	}
@@ -29,7 +30,7 @@ func (s *Server) openRooms() (err error) {
 }
 
 func (s *Server) revokeRole(name, role string) error {
-	if _, err := s.keys.Revoke(room.KeyName(name, role)); !errors.Is(err, wire.NotFound) {
+	if _, err := s.keys.Revoke(room.KeyName(name, role)); !errors.Is(err, api.NotFound) {
 		return err
 	}
 	return nil
@@ -43,11 +44,11 @@ func (s *Server) actInRoom(w http.ResponseWriter, r *http.Request, v visit) erro
 	defer release()
 	var request room.Request
 	// A slow body must not carry a kicked role's words in.
-	if err := cmp.Or(readObject(r, room.MaxRequestBytes, &request), v.caller.Barred()); err != nil {
+	if err := cmp.Or(readObject(r, room.MaxRequestBytes, &request), v.caller.Revoked()); err != nil {
 		return err
 	}
-	result, err := s.rooms.Act(r.Context(), v.caller.Named.Room, v.caller.Named.Role, r.PathValue("action"), request)
-	if err = cmp.Or(v.caller.Barred(), err); err == nil {
+	result, err := s.rooms.Act(r.Context(), v.caller.Principal.Room, v.caller.Principal.Role, r.PathValue("action"), request)
+	if err = cmp.Or(v.caller.Revoked(), err); err == nil {
 		writeJSON(w, http.StatusOK, result)
 	}
 	return err
@@ -55,7 +56,7 @@ func (s *Server) actInRoom(w http.ResponseWriter, r *http.Request, v visit) erro
 
 func (s *Server) manageRooms(r *http.Request) (any, error) {
 	if s.rooms == nil {
-		return nil, wire.NotFound.Errorf("this relay hosts no rooms").WithHint("restart relay serve with --rooms")
+		return nil, api.NotFound.Errorf("this relay hosts no rooms").WithHint("restart relay serve with --rooms")
 	}
 	var request room.Request
 	if err := readObject(r, room.MaxRequestBytes, &request); err != nil {

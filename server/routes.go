@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"strings"
 
-	"relay/internal/a2adoor"
-	"relay/internal/run"
+	"relay/internal/auth"
+	"relay/internal/protocol/a2a"
 	"relay/internal/wire"
 )
 
@@ -27,7 +27,7 @@ const (
 type visit struct {
 	// endpoint is nil at the root of a relay with several capabilities.
 	*endpoint
-	caller run.Caller
+	caller auth.Caller
 }
 
 // handler serves a visit that has been let in. An error becomes the reply.
@@ -51,7 +51,7 @@ func (s *Server) capabilityRoutes() []route {
 		{"GET " + wire.WhoAmIPath, keyHolders, whoAmI},
 		{"GET /llms.txt", anyone, s.showGuide},
 		{"GET /openapi.json", anyone, s.showOpenAPI},
-		{"POST " + a2adoor.Path, callers, s.serveA2A},
+		{"POST " + a2a.Path, callers, s.serveA2A},
 		{"POST /mcp", keyHolders, s.serveMCP},
 		{"GET /mcp", keyHolders, s.serveMCP},
 		{"DELETE /mcp", keyHolders, s.serveMCP},
@@ -84,8 +84,8 @@ func showHealth(w http.ResponseWriter, _ *http.Request, _ visit) error {
 
 func whoAmI(w http.ResponseWriter, _ *http.Request, v visit) error {
 	var grant wire.Grant
-	if v.caller.Named != nil {
-		grant = v.caller.Named.Grant
+	if v.caller.Principal != nil {
+		grant = v.caller.Principal.Grant
 	}
 	writeJSON(w, http.StatusOK, grant)
 	return nil

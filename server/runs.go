@@ -8,7 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"relay/internal/run"
+	"relay/caller/api"
+	"relay/internal/engine"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -20,13 +21,13 @@ func invoke(w http.ResponseWriter, r *http.Request, v visit) error {
 	if err != nil {
 		return err
 	}
-	var started *run.Run
+	var started *engine.Run
 	if request.IdempotencyKey == "" {
 		started, err = v.engine.Do(r.Context(), request)
-	} else if started, err = v.engine.Submit(request); err == nil && !started.Await(r.Context()) && v.caller.Barred() == nil {
+	} else if started, err = v.engine.Submit(request); err == nil && !started.Await(r.Context()) && v.caller.Revoked() == nil {
 		panic(http.ErrAbortHandler) // the run goes on for a repeat to join
 	}
-	if err := cmp.Or(err, v.caller.Barred()); err != nil {
+	if err := cmp.Or(err, v.caller.Revoked()); err != nil {
 		return err
 	}
 	if view := started.View(); view.Error != nil {
@@ -39,7 +40,7 @@ func invoke(w http.ResponseWriter, r *http.Request, v visit) error {
 }
 
 // noteDelivery lets a run be dropped early if its outcome has really gone out.
-func noteDelivery(w http.ResponseWriter, r *http.Request, finished *run.Run) {
+func noteDelivery(w http.ResponseWriter, r *http.Request, finished *engine.Run) {
 	if r.Method != http.MethodHead && r.Context().Err() == nil && http.NewResponseController(w).Flush() == nil {
 		finished.Delivered()
 	}
@@ -57,22 +58,22 @@ func startRun(w http.ResponseWriter, r *http.Request, v visit) error {
 	return err
 }
 
-func (v visit) requestOf(r *http.Request) (run.Request, error) {
-	request := run.Request{Caller: v.caller, IdempotencyKey: r.Header.Get(wire.IdempotencyKeyHeader)}
+func (v visit) requestOf(r *http.Request) (engine.Request, error) {
+	request := engine.Request{Caller: v.caller, IdempotencyKey: r.Header.Get(wire.IdempotencyKeyHeader)}
 	if utf8.RuneCountInString(request.IdempotencyKey) > wire.MaxIdempotencyKey {
-		return request, wire.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
+		return request, api.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
 	}
 	if header := r.Header.Get(wire.ResendAgeHeader); header != "" {
 		age, err := text.ParseDuration(header)
 		if err != nil || request.IdempotencyKey == "" {
-			return request, wire.InvalidRequest.Errorf("%s takes a number of seconds, and needs an %s", wire.ResendAgeHeader, wire.IdempotencyKeyHeader).
+			return request, api.InvalidRequest.Errorf("%s takes a number of seconds, and needs an %s", wire.ResendAgeHeader, wire.IdempotencyKeyHeader).
 				WithHint("send the first attempt's key, and the time since that attempt")
 		}
 		request.FirstSent = time.Now().Add(-age)
 	}
 	err := v.readRequest(r, &request)
 	if converses := request.NewConversation || request.ConversationID+request.ForkID != ""; err == nil && converses && v.caller.Owner == "" {
-		err = wire.ConversationForbidden.Errorf("a conversation needs a caller ID of 1 to %d characters", wire.MaxCallerID).
+		err = api.ConversationForbidden.Errorf("a conversation needs a caller ID of 1 to %d characters", wire.MaxCallerID).
 			WithHint("use the same random one for every turn: --caller-id, or the %s header", wire.CallerIDHeader)
 	}
 	if err != nil {
@@ -91,7 +92,7 @@ func listRuns(w http.ResponseWriter, _ *http.Request, v visit) error {
 }
 
 // onRun finds the run that a route names.
-func onRun(handle func(http.ResponseWriter, *http.Request, visit, *run.Run) error) handler {
+func onRun(handle func(http.ResponseWriter, *http.Request, visit, *engine.Run) error) handler {
 	return func(w http.ResponseWriter, r *http.Request, v visit) error {
 		found, err := v.engine.Find(r.PathValue("id"), v.caller)
 		if err != nil {
@@ -101,7 +102,7 @@ func onRun(handle func(http.ResponseWriter, *http.Request, visit, *run.Run) erro
 	}
 }
 
-func showRun(w http.ResponseWriter, r *http.Request, v visit, found *run.Run) error {
+func showRun(w http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
 	wait, err := waitParameter(r, 0)
 	if err != nil {
 		return err
@@ -109,7 +110,7 @@ func showRun(w http.ResponseWriter, r *http.Request, v visit, found *run.Run) er
 	return showAfter(w, r, v, found, wait)
 }
 
-func cancelRun(w http.ResponseWriter, r *http.Request, v visit, found *run.Run) error {
+func cancelRun(w http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
 	wait, err := waitParameter(r, maxWait)
 	if err != nil {
 		return err
@@ -118,9 +119,9 @@ func cancelRun(w http.ResponseWriter, r *http.Request, v visit, found *run.Run) 
 	return showAfter(w, r, v, found, wait)
 }
 
-func showAfter(w http.ResponseWriter, r *http.Request, v visit, found *run.Run, wait time.Duration) error {
+func showAfter(w http.ResponseWriter, r *http.Request, v visit, found *engine.Run, wait time.Duration) error {
 	awaitRun(r.Context(), found, wait)
-	if err := v.caller.Barred(); err != nil {
+	if err := v.caller.Revoked(); err != nil {
 		return err
 	}
 	view := found.View()
@@ -132,7 +133,7 @@ func showAfter(w http.ResponseWriter, r *http.Request, v visit, found *run.Run, 
 	return nil
 }
 
-func awaitRun(ctx context.Context, r *run.Run, wait time.Duration) {
+func awaitRun(ctx context.Context, r *engine.Run, wait time.Duration) {
 	select {
 	case <-r.Done():
 	case <-ctx.Done():
@@ -147,7 +148,7 @@ func waitParameter(r *http.Request, otherwise time.Duration) (time.Duration, err
 	}
 	wait, err := text.ParseDuration(value)
 	if err != nil {
-		return 0, wire.InvalidRequest.Errorf("wait must be a number of seconds").WithHint("write it as in ?wait=30")
+		return 0, api.InvalidRequest.Errorf("wait must be a number of seconds").WithHint("write it as in ?wait=30")
 	}
 	return min(wait, maxWait), nil
 }
@@ -156,7 +157,7 @@ func lastEventID(r *http.Request) (int, error) {
 	header := r.Header.Get("Last-Event-ID")
 	id, err := strconv.ParseUint(header, 10, 31)
 	if err != nil && header != "" {
-		return 0, wire.InvalidRequest.Errorf("Last-Event-ID must be the number of an event").WithHint("leave it out to replay from the start")
+		return 0, api.InvalidRequest.Errorf("Last-Event-ID must be the number of an event").WithHint("leave it out to replay from the start")
 	}
 	return int(id), nil
 }

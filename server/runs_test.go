@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 	"relay/server"
 )
 

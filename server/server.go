@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"relay/internal/audit"
-	"relay/internal/discovery"
-	"relay/internal/keys"
-	"relay/internal/mcptools"
+	"relay/internal/auth"
+	"relay/internal/network/discovery"
+	"relay/internal/protocol/mcp"
 	"relay/internal/room"
 	"relay/internal/store"
 	"relay/internal/wire"
@@ -43,7 +43,7 @@ type Server struct {
 	certificate *tls.Certificate // nil without TLS
 	endpoints   []*endpoint
 	http        *http.Server
-	mcp         mcptools.HTTP
+	mcp         mcp.HTTP
 	doorCalls   chan struct{}
 	draining    atomic.Bool
 	closing     sync.Once
@@ -55,7 +55,7 @@ type Server struct {
 
 	// These are nil without a state folder.
 	store *store.DB
-	keys  *keys.Ring
+	keys  *auth.Ring
 	tally *audit.Tally
 	owner *http.Server
 
@@ -120,7 +120,7 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 		if s.store, err = store.Open(c.StateDir); err != nil {
 			return err
 		}
-		if s.keys, err = keys.Open(s.store); err != nil {
+		if s.keys, err = auth.Open(s.store); err != nil {
 			return err
 		}
 		s.tally = audit.NewTally()
@@ -232,7 +232,7 @@ func (s *Server) stopEngines(ctx context.Context) {
 func (s *Server) close() {
 	if s.owner != nil {
 		_ = s.owner.Close()
-		keys.RemoveOwner(s.store.Dir)
+		auth.RemoveOwner(s.store.Dir)
 	}
 	for _, e := range s.endpoints {
 		e.close()

@@ -4,7 +4,7 @@ import (
 	"context"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 	"relay/server"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 // replayer is a Codex that notes each start and its prompt, and then runs the script "turn".
@@ -91,7 +91,9 @@ func TestNoStreamRunsATurnTwiceOrHoldsASlot(t *testing.T) {
 		}
 	}
 	relay.Signal(t, os.Interrupt)
-	wantCleanExit(t, relay.Relay)
+	if got := relay.Wait(t); got.Code != 0 {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestAnAgentGetsTextOrNothing(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 // fakeCodex speaks Codex's events, for faults that the real one cannot be made to show.

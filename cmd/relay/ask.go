@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"relay/caller"
-	"relay/internal/wire"
+	"relay/caller/api"
 )
 
 type askCommand struct {
@@ -35,7 +35,7 @@ func (c *askCommand) run(out *output) error {
 	}
 	if c.Fork != nil {
 		if request.Fork = strings.TrimSpace(*c.Fork); request.Fork == "" {
-			return wire.UsageError.Errorf("--fork is empty").WithHint("give the conversation_id of an earlier reply")
+			return api.UsageError.Errorf("--fork is empty").WithHint("give the conversation_id of an earlier reply")
 		}
 	}
 	collector := c.collector(&c.callFlags, out)
@@ -50,7 +50,7 @@ func (c *askCommand) run(out *output) error {
 		if err != nil {
 			return err
 		}
-		if !card.Has(wire.FeatureRuns) {
+		if !card.Has(api.FeatureRuns) {
 			return c.askWithoutRuns(ctx, client, request, out)
 		}
 		if err := collector.prepare(card); err != nil {
@@ -60,7 +60,7 @@ func (c *askCommand) run(out *output) error {
 		if err != nil {
 			return err
 		}
-		if run.Status == wire.PendingApproval && out.person && !c.Stream {
+		if run.Status == api.StatusPendingApproval && out.person && !c.Stream {
 			out.note("relay: %s waits for the publisher's approval", run.RunID)
 		}
 		if c.Detach && ctx.Err() == nil {
@@ -76,7 +76,7 @@ func (c *askCommand) askWithoutRuns(ctx context.Context, client *caller.Client, 
 		"--file": len(c.File) > 0, "--output-dir": c.OutputDir != "",
 	} {
 		if used {
-			return wire.Unsupported.Errorf("%s needs a relay, and this server is open-agent-relay 0.1", flag).
+			return api.Unsupported.Errorf("%s needs a relay, and this server is open-agent-relay 0.1", flag).
 				WithHint("leave out %s, or ask the publisher to switch to relay", flag)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 // sentCallerID begins a conversation and returns the caller ID that it used.

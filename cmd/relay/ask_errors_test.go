@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 // impostor has a valid card, and answers invocations with invoke.

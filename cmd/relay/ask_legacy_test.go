@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestA01CommandLineWorksAgainstA01Server(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestAskJoinsStdinToThePrompt(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"relay/internal/agent"
-	"relay/internal/lan"
+	"relay/internal/exec/agent"
+	"relay/internal/network"
 	"relay/internal/text"
 	"relay/internal/wire"
 	"relay/server"
@@ -66,7 +66,7 @@ func (b banner) link(address *url.URL) string {
 
 func (b banner) addresses() string {
 	list := "Open it in a browser, or give a caller the key and an address:\n"
-	addresses := lan.Addresses(b.bound.IP)
+	addresses := network.Addresses(b.bound.IP)
 	if b.best != b.url(addresses[0].String()) {
 		return list + "  " + b.best + "\n"
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -52,11 +53,11 @@ func (f *callFlags) bounded(out *output, do func(context.Context) error) (err er
 	if wait := time.Duration(f.RequestTimeout); wait > 0 {
 		var release context.CancelFunc
 		bounded, release = context.WithTimeoutCause(ctx, wait,
-			wire.ConnectionError.Errorf("timed out after %v (--request-timeout)", wait).WithHint("allow more time, or leave --request-timeout out"))
+			api.ConnectionError.Errorf("timed out after %v (--request-timeout)", wait).WithHint("allow more time, or leave --request-timeout out"))
 		defer release()
 	}
 	if err = do(bounded); err != nil && ctx.Err() != nil {
-		interrupted := wire.AsError(err, wire.Cancelled)
+		interrupted := wire.AsError(err, api.Cancelled)
 		interrupted.Status = 0
 		return errors.Join(interrupted, errInterrupted)
 	}
@@ -79,7 +80,7 @@ func (f *callFlags) client(needsID bool) (*caller.Client, error) {
 	}
 	if config.CallerID == "" {
 		if config.CallerID, err = savedCallerID(); err != nil && needsID {
-			return nil, wire.LocalError.Errorf("cannot keep a caller ID: %v", err).
+			return nil, api.LocalError.Errorf("cannot keep a caller ID: %v", err).
 				WithHint("set RELAY_CALLER_ID to a random value, and use the same one each time")
 		}
 	}

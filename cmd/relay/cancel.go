@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"relay/caller"
-	"relay/internal/wire"
+	"relay/caller/api"
 )
 
 type cancelCommand struct {
@@ -18,7 +18,7 @@ func (c *cancelCommand) run(out *output) error {
 		if err != nil {
 			return err
 		}
-		if run.Finished() && run.Status != wire.StatusCancelled {
+		if run.Finished() && run.Status != api.StatusCancelled {
 			out.warn("the run had already finished")
 		}
 		run.Reply, run.Error = nil, nil

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"relay/caller/api"
 	"relay/internal/text"
-	"relay/internal/wire"
 	"relay/server"
 )
 
@@ -62,7 +62,7 @@ func (f *capabilityFlags) capability() (server.Capability, error) {
 		command = command[1:]
 	}
 	if len(command) == 0 && f.Agent == "" {
-		return server.Capability{}, wire.UsageError.Errorf("there is no command to publish").
+		return server.Capability{}, api.UsageError.Errorf("there is no command to publish").
 			WithHint("name one after --, as in: relay serve -- codex exec; or pass --agent or --config")
 	}
 	instructions, err := f.instructions()
@@ -104,7 +104,7 @@ func (f *capabilityFlags) instructions() (string, error) {
 	}
 	saved, err := text.ReadFile(f.Instructions)
 	if err != nil {
-		return "", wire.LocalError.Errorf("cannot read the instructions: %v", err).WithHint("--instructions takes the path of a text file")
+		return "", api.LocalError.Errorf("cannot read the instructions: %v", err).WithHint("--instructions takes the path of a text file")
 	}
 	return strings.TrimSpace(strings.ReplaceAll(saved, "\r\n", "\n")), nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -74,7 +75,7 @@ func parse(args []string) (command, error) {
 	}
 	parsed, err := parser.Parse(shieldText(args))
 	if err != nil {
-		usage := wire.UsageError.Errorf("%s", strings.ReplaceAll(err.Error(), textShield, ""))
+		usage := api.UsageError.Errorf("%s", strings.ReplaceAll(err.Error(), textShield, ""))
 		if len(listed) == 1 {
 			usage = usage.WithHint("see relay %s --help", listed[0].name)
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -42,11 +43,11 @@ func (c *collector) prepare(card caller.Card) error {
 	if c.OutputDir == "" {
 		return nil
 	}
-	if !card.Has(wire.FeatureFiles) {
-		return wire.Unsupported.Errorf("--output-dir needs a relay that returns files").WithHint("leave it out, or ask the publisher to pass --files")
+	if !card.Has(api.FeatureFiles) {
+		return api.Unsupported.Errorf("--output-dir needs a relay that returns files").WithHint("leave it out, or ask the publisher to pass --files")
 	}
 	if err := os.MkdirAll(c.OutputDir, 0o777); err != nil {
-		return wire.LocalError.Errorf("cannot use --output-dir: %v", err).WithHint("name a folder that you can write to")
+		return api.LocalError.Errorf("cannot use --output-dir: %v", err).WithHint("name a folder that you can write to")
 	}
 	return nil
 }
@@ -68,13 +69,13 @@ func (c *collector) collect(ctx context.Context, client *caller.Client, run call
 	if c.openLine && run.Finished() && (run.Reply == nil || run.ResultBase64 == nil) {
 		_ = c.out.write([]byte("\n"))
 	}
-	c.out.done = wire.Run{RunID: run.RunID, Status: run.Status}
+	c.out.done = api.Run{RunID: run.RunID, Status: run.Status}
 	switch {
-	case err != nil && (errors.Is(err, wire.ConnectionError) || errors.Is(err, wire.Cancelled)) && run.Status != "" && (ctx.Err() == nil || !cancelWithContext):
-		return wire.AsError(err, wire.ConnectionError).WithHint("the run was not stopped; collect it with: %s", c.nextCommand(run))
+	case err != nil && (errors.Is(err, api.ConnectionError) || errors.Is(err, api.Cancelled)) && run.Status != "" && (ctx.Err() == nil || !cancelWithContext):
+		return wire.AsError(err, api.ConnectionError).WithHint("the run was not stopped; collect it with: %s", c.nextCommand(run))
 	case err != nil:
 		if ctx.Err() != nil && cancelWithContext {
-			c.out.done.Status = wire.StatusCancelled
+			c.out.done.Status = api.StatusCancelled
 		}
 		return err
 	case !run.Finished():
@@ -92,7 +93,7 @@ func (c *collector) collect(ctx context.Context, client *caller.Client, run call
 	}
 	switch {
 	case c.out.lines:
-		return c.out.object(wire.Event{Type: wire.DoneEvent, Run: run})
+		return c.out.object(api.Event{Type: api.EventDone, Run: run})
 	case c.Stream:
 		showNotes(c.out, run.Reply)
 		return nil
@@ -105,13 +106,13 @@ func (c *collector) showEvent(event caller.Event) error {
 	switch {
 	case c.out.lines:
 		return c.out.write(append(wire.Marshal(event), '\n'))
-	case event.Type == wire.OutputEvent:
+	case event.Type == api.EventOutput:
 		piece := append(event.Base64, event.Text...)
 		c.openLine = !bytes.HasSuffix(piece, []byte("\n"))
 		return c.out.write(piece)
-	case event.Type == wire.ProgressEvent:
+	case event.Type == api.EventProgress:
 		c.out.note("%s", event.Text)
-	case event.Status == wire.PendingApproval:
+	case event.Status == api.StatusPendingApproval:
 		c.out.note("relay: waiting for the publisher's approval")
 	case event.Position > 0:
 		c.out.note("relay: queued, position %d", event.Position)
@@ -144,7 +145,7 @@ func (c *collector) showDetached(run caller.Run) error {
 func (c *collector) showUnfinished(run caller.Run) error {
 	pending := c.pending(run)
 	if c.out.lines {
-		pending.Type = wire.DoneEvent
+		pending.Type = api.EventDone
 	} else if c.Stream || c.out.person && isTerminal(os.Stdout) {
 		c.out.note("relay: the run is still %s. Collect it with: %s", run.Status, pending.Hint)
 		return nil

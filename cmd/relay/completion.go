@@ -5,7 +5,7 @@ import (
 
 	suggest "github.com/posener/complete"
 
-	"relay/internal/agent"
+	"relay/internal/exec/agent"
 
 	"github.com/willabides/kongplete"
 )

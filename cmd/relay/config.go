@@ -14,8 +14,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"relay/caller/api"
 	"relay/internal/text"
-	"relay/internal/wire"
 	"relay/server"
 )
 
@@ -26,16 +26,16 @@ const configHint = `each [capabilities.NAME] table has command = ["program", "ar
 func readConfig(path string) ([]server.Capability, error) {
 	saved, err := text.ReadFile(path)
 	if err != nil {
-		return nil, wire.LocalError.Errorf("cannot read --config: %v", err).WithHint("give the path of a TOML file")
+		return nil, api.LocalError.Errorf("cannot read --config: %v", err).WithHint("give the path of a TOML file")
 	}
 	var file struct {
 		Capabilities map[string]capabilityFlags `toml:"capabilities"`
 	}
 	if err := toml.NewDecoder(strings.NewReader(saved)).DisallowUnknownFields().EnableUnmarshalerInterface().Decode(&file); err != nil {
-		return nil, wire.LocalError.Errorf("%s, %s", path, describeTOMLError(err)).WithHint(configHint)
+		return nil, api.LocalError.Errorf("%s, %s", path, describeTOMLError(err)).WithHint(configHint)
 	}
 	if len(file.Capabilities) == 0 {
-		return nil, wire.LocalError.Errorf("%s has no capability", path).WithHint(configHint)
+		return nil, api.LocalError.Errorf("%s has no capability", path).WithHint(configHint)
 	}
 	folder, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
@@ -48,7 +48,7 @@ func readConfig(path string) ([]server.Capability, error) {
 		table.resolvePaths(folder)
 		capability, err := table.capability()
 		if err != nil {
-			return nil, wire.LocalError.Errorf("%s, [capabilities.%s]: %v", path, name, err).WithHint(configHint)
+			return nil, api.LocalError.Errorf("%s, [capabilities.%s]: %v", path, name, err).WithHint(configHint)
 		}
 		capabilities = append(capabilities, capability)
 	}

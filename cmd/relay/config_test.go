@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 const teamConfig = `# The team's commands.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestUnreadLogHoldsUpNothing(t *testing.T) {

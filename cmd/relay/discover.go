@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"relay/caller"
-	"relay/internal/discovery"
+	"relay/caller/api"
+	"relay/internal/network/discovery"
 	"relay/internal/wire"
 )
 
@@ -30,7 +31,7 @@ func (c *discoverCommand) run(out *output) error {
 			if card, err := caller.Describe(ctx, caller.Config{Target: found.URL, Pin: found.Pin}); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
-				relays = append(relays, listedCapability{wire.Choice{Name: card.Name, Description: cmp.Or(card.Description, wire.ChoiceNames(card.Choices))}, found.URL})
+				relays = append(relays, listedCapability{api.Choice{Name: card.Name, Description: cmp.Or(card.Description, wire.ChoiceNames(card.Choices))}, found.URL})
 			}
 		})
 		return true

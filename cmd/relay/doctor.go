@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"strings"
 
+	"relay/caller/api"
 	"relay/internal/text"
-	"relay/internal/wire"
 )
 
 type doctorCommand struct {
@@ -50,7 +50,7 @@ func (f *findings) judge(check string, err error, format string, args ...any) (o
 		return true
 	}
 	message, fix := err.Error(), "correct that, then run relay doctor again"
-	if coded, ok := errors.AsType[*wire.Error](err); ok {
+	if coded, ok := errors.AsType[*api.Error](err); ok {
 		fix = coded.Hint
 	}
 	*f = append(*f, finding{check, failed, message, fix})
@@ -84,7 +84,7 @@ func (f findings) show(out *output) (err error) {
 			fmt.Fprintf(&lines, "%20s %s\n", "fix:", one.Fix)
 		}
 		if one.Status == failed && failure == nil {
-			failure = wire.CheckFailed.Errorf("the %s check failed: %s", one.Check, one.Message).WithHint("%s", one.Fix)
+			failure = api.CheckFailed.Errorf("the %s check failed: %s", one.Check, one.Message).WithHint("%s", one.Fix)
 		}
 	}
 	if out.json {

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"relay/internal/agent"
+	"relay/caller/api"
+	"relay/internal/exec/agent"
+	"relay/internal/exec/process"
 	"relay/internal/files"
-	"relay/internal/process"
-	"relay/internal/wire"
 	"relay/server"
 )
 
@@ -32,7 +32,7 @@ func (c *doctorCommand) checkAgent(found *findings, capability server.Capability
 	facts, _ := agent.Lookup(name)
 	switch said, err := cli.Version(); {
 	case err != nil:
-		found.judge("agent", wire.LocalError.Errorf("%s --version failed: %v", name, err).WithHint("reinstall it: %s", facts.Install), "")
+		found.judge("agent", api.LocalError.Errorf("%s --version failed: %v", name, err).WithHint("reinstall it: %s", facts.Install), "")
 		return
 	case slices.Contains(strings.Fields(said), facts.Tested):
 		found.pass("agent", "%s is %s, the tested version", name, facts.Tested)
@@ -43,7 +43,7 @@ func (c *doctorCommand) checkAgent(found *findings, capability server.Capability
 	case err != nil:
 		found.warn("login", fmt.Sprintf("relay cannot tell whether %s is logged in: %v", name, err), "try relay ask once it is serving")
 	case !login.LoggedIn:
-		found.judge("login", wire.LocalError.Errorf("%s is not logged in, in the environment that relay gives it", name).WithHint("%s", login.Fix), "")
+		found.judge("login", api.LocalError.Errorf("%s is not logged in, in the environment that relay gives it", name).WithHint("%s", login.Fix), "")
 	case login.Subscription && c.openToOthers():
 		caveat := cli.SubscriptionCaveat(login)
 		found.warn("login", caveat.Message, caveat.Fix)

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"relay/caller/api"
 	"relay/internal/store"
-	"relay/internal/wire"
 	"relay/server"
 )
 
@@ -43,7 +43,7 @@ func (c *doctorCommand) checkCapabilities(found *findings, key string) {
 	names := map[string]bool{}
 	for _, capability := range capabilities {
 		if name := strings.ToLower(capability.Name); names[name] {
-			found.judge("config", wire.LocalError.Errorf("two capabilities are named %s", name).WithHint("rename one"), "")
+			found.judge("config", api.LocalError.Errorf("two capabilities are named %s", name).WithHint("rename one"), "")
 		} else {
 			names[name] = true
 		}
@@ -85,7 +85,7 @@ func checkWorkspace(found *findings, dir string) bool {
 		_, err = os.ReadDir(dir)
 	}
 	if err != nil {
-		err = wire.LocalError.Errorf("%v", err).WithHint("give --dir a folder that exists and that you can read")
+		err = api.LocalError.Errorf("%v", err).WithHint("give --dir a folder that exists and that you can read")
 	}
 	return found.judge("workspace", err, "%s can be read", dir)
 }

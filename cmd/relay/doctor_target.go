@@ -12,10 +12,11 @@ import (
 	"time"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
-const checkPatience = 10 * time.Second
+const checkTimeout = 10 * time.Second
 
 func (c *doctorCommand) checkCalling(found *findings) error {
 	flags := callFlags{Target: c.Target, Capability: c.Capability, Pin: c.Pin}
@@ -24,20 +25,20 @@ func (c *doctorCommand) checkCalling(found *findings) error {
 		flags.AccessKey = key
 	}
 	config, err := flags.config()
-	if errors.Is(err, wire.UsageError) {
-		return wire.UsageError.Errorf("there is nothing to check").WithHint("give serve's arguments, as in relay doctor --agent codex, or --target URL")
+	if errors.Is(err, api.UsageError) {
+		return api.UsageError.Errorf("there is nothing to check").WithHint("give serve's arguments, as in relay doctor --agent codex, or --target URL")
 	}
 	target, _ := url.Parse(config.Target)
 	if !found.judge("target", err, "%s", target) {
 		return nil
 	}
 	if os.Getenv(wire.CodexNoNetworkVariable) == "1" {
-		found.judge("sandbox", wire.ConnectionError.Errorf("this runs in Codex's sandbox, with the network off").WithHint(wire.CodexNoNetworkHint), "")
+		found.judge("sandbox", api.ConnectionError.Errorf("this runs in Codex's sandbox, with the network off").WithHint(wire.CodexNoNetworkHint), "")
 	}
 	if !checkConnection(found, checkProxy(found, target)) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 3*checkPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*checkTimeout)
 	defer cancel()
 	card, err := caller.Describe(ctx, config)
 	if !found.judge("card", err, "%s answers", wire.ChoiceNames(card.Offers())) {
@@ -46,7 +47,7 @@ func (c *doctorCommand) checkCalling(found *findings) error {
 	if keyErr == nil {
 		_, keyErr = checkKey(ctx, config, card)
 	}
-	if errors.Is(keyErr, wire.Unsupported) {
+	if errors.Is(keyErr, api.Unsupported) {
 		found.warn("key", keyErr.Error(), "try relay ask")
 	} else {
 		found.judge("key", keyErr, "the key is accepted")
@@ -59,7 +60,7 @@ func checkProxy(found *findings, target *url.URL) *url.URL {
 	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: target})
 	switch {
 	case err != nil:
-		found.judge("proxy", wire.LocalError.Errorf("HTTP_PROXY or HTTPS_PROXY is not a URL").WithHint("correct it or unset it"), "")
+		found.judge("proxy", api.LocalError.Errorf("HTTP_PROXY or HTTPS_PROXY is not a URL").WithHint("correct it or unset it"), "")
 	case proxy != nil:
 		found.warn("proxy", fmt.Sprintf("HTTP_PROXY or HTTPS_PROXY sends calls through %s, which may not reach your LAN", proxy.Host),
 			"to go directly, add "+target.Hostname()+" to NO_PROXY")
@@ -71,11 +72,11 @@ func checkProxy(found *findings, target *url.URL) *url.URL {
 }
 
 func checkConnection(found *findings, to *url.URL) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), checkPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
 	defer cancel()
 	addresses, err := net.DefaultResolver.LookupHost(ctx, to.Hostname())
 	if err != nil {
-		err = wire.ConnectionError.Errorf("%v", err).WithHint("check the spelling, or use the IP address that relay serve printed")
+		err = api.ConnectionError.Errorf("%v", err).WithHint("check the spelling, or use the IP address that relay serve printed")
 	}
 	if !found.judge("lookup", err, "%s is %v", to.Hostname(), addresses) {
 		return false
@@ -84,9 +85,9 @@ func checkConnection(found *findings, to *url.URL) bool {
 	if err == nil {
 		_ = conn.Close()
 	} else if errors.Is(err, os.ErrPermission) {
-		err = wire.ConnectionError.Errorf("%v", err).WithHint("a sandbox or firewall on this computer forbids it. If it is Codex's: %s", wire.CodexNoNetworkHint)
+		err = api.ConnectionError.Errorf("%v", err).WithHint("a sandbox or firewall on this computer forbids it. If it is Codex's: %s", wire.CodexNoNetworkHint)
 	} else {
-		err = wire.ConnectionError.Errorf("%v", err).WithHint("check that relay serve runs there with --host 0.0.0.0, on that port, and that its firewall lets you in")
+		err = api.ConnectionError.Errorf("%v", err).WithHint("check that relay serve runs there with --host 0.0.0.0, on that port, and that its firewall lets you in")
 	}
 	return found.judge("connection", err, "%s accepts connections", to.Host)
 }

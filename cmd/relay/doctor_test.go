@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 // wantFindings runs doctor, and compares what did not pass with want, as in "port failed".

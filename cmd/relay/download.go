@@ -12,6 +12,7 @@ import (
 	"path"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -27,7 +28,7 @@ func (c *collector) saveFiles(ctx context.Context, client *caller.Client, run ca
 	if err == nil {
 		return nil
 	}
-	failure := wire.AsError(err, wire.LocalError)
+	failure := wire.AsError(err, api.LocalError)
 	failure.RunID, failure.Retryable = run.RunID, false
 	if errors.Is(err, fs.ErrExist) {
 		return failure.WithHint("nothing was overwritten; choose another --output-dir, or run: %s --overwrite", c.nextCommand(run))
@@ -47,7 +48,7 @@ func (c *collector) download(ctx context.Context, client *caller.Client, run cal
 	var wanted []caller.File
 	for _, file := range run.Files {
 		if !wire.ValidFilePath(file.Name) {
-			return wire.InvalidResponse.Errorf("the relay lists a file named %q, which is not a name inside --output-dir", file.Name)
+			return api.InvalidResponse.Errorf("the relay lists a file named %q, which is not a name inside --output-dir", file.Name)
 		}
 		switch info, err := root.Lstat(file.Name); {
 		case err == nil && info.Mode().IsRegular() && holds(root, file):

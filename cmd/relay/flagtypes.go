@@ -61,10 +61,10 @@ func parseWhole(value []byte, least int, into *int) (err error) {
 	return nil
 }
 
-// network is a range of addresses, or one.
-type network struct{ netip.Prefix }
+// cidr is a range of addresses, or one.
+type cidr struct{ netip.Prefix }
 
-func (n *network) UnmarshalText(value []byte) (err error) {
+func (n *cidr) UnmarshalText(value []byte) (err error) {
 	written := strings.TrimSpace(string(value))
 	if one, err := netip.ParseAddr(written); err == nil {
 		written = fmt.Sprint(one.Unmap(), "/", one.Unmap().BitLen())

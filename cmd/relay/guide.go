@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/guide"
 	"relay/internal/wire"
 )
@@ -21,14 +22,14 @@ func (c *guideCommand) run(out *output) error {
 	if err != nil {
 		return err
 	}
-	ctx, release := context.WithTimeout(context.Background(), cardPatience)
+	ctx, release := context.WithTimeout(context.Background(), cardTimeout)
 	defer release()
 	cards, grants, failures := make([]caller.Card, len(targets)), make([]wire.Grant, len(targets)), make([]error, len(targets))
 	var asking sync.WaitGroup
 	for i, target := range targets {
 		asking.Go(func() {
 			config := configOf(target)
-			if cards[i], failures[i] = describe(ctx, &config); target.Key != "" && failures[i] == nil && cards[i].Has(wire.FeatureIdentity) {
+			if cards[i], failures[i] = describe(ctx, &config); target.Key != "" && failures[i] == nil && cards[i].Has(api.FeatureIdentity) {
 				grants[i], failures[i] = checkKey(ctx, config, cards[i])
 			}
 		})
@@ -40,7 +41,7 @@ func (c *guideCommand) run(out *output) error {
 		if failures[i] != nil {
 			out.warn("%s could not be checked: %v", cmp.Or(target.Name, target.URL), failures[i])
 		}
-		cards[i].Choices = slices.DeleteFunc(cards[i].Choices, func(choice wire.Choice) bool { return !grants[i].Allows(choice.Name) })
+		cards[i].Choices = slices.DeleteFunc(cards[i].Choices, func(choice api.Choice) bool { return !grants[i].Allows(choice.Name) })
 		switch {
 		case grants[i].Room != "":
 			blocks = append(blocks, guide.ForMember(grants[i].Room, grants[i].Role, target.Name))

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 // obey says who called, after waiting if it is told to, and leaves a file.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -14,7 +15,7 @@ type listCommand struct {
 }
 
 type listedCapability struct {
-	wire.Choice
+	api.Choice
 	URL string `json:"url"`
 }
 
@@ -44,7 +45,7 @@ func showListed(out *output, field string, listed []listedCapability) error {
 func capabilitiesOf(card caller.Card, target string) (listed []listedCapability) {
 	target = strings.TrimRight(target, "/")
 	if len(card.Choices) == 0 {
-		return []listedCapability{{wire.Choice{Name: card.Name, Description: card.Description}, target}}
+		return []listedCapability{{api.Choice{Name: card.Name, Description: card.Description}, target}}
 	}
 	for _, choice := range card.Choices {
 		listed = append(listed, listedCapability{choice, target + wire.CapabilityPrefix + url.PathEscape(choice.Name)})

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/logins"
 	"relay/internal/text"
 	"relay/internal/wire"
@@ -19,8 +20,8 @@ import (
 
 const (
 	maxLinkBytes = 16 << 10
-	// linkPatience keeps a program that forgot to send the link from waiting for ever.
-	linkPatience = 10 * time.Second
+	// linkTimeout keeps a program that forgot to send the link from waiting for ever.
+	linkTimeout = 10 * time.Second
 )
 
 type loginCommand struct {
@@ -42,7 +43,7 @@ func masked(login logins.Login) shownLogin {
 
 func (c *loginCommand) run(out *output) error {
 	if c.Name != "" && wire.CheckName("login", c.Name) != nil {
-		return wire.UsageError.Errorf("a login's name has up to 64 letters, digits, - and _").
+		return api.UsageError.Errorf("a login's name has up to 64 letters, digits, - and _").
 			WithHint("the link goes on stdin, where other programs cannot see it: run relay login NAME, and paste it")
 	}
 	folder, err := loginFolder()
@@ -59,7 +60,7 @@ func (c *loginCommand) run(out *output) error {
 	if err == nil {
 		grant, err = checkKey(context.Background(), config, card)
 	}
-	if errors.Is(err, wire.Unsupported) {
+	if errors.Is(err, api.Unsupported) {
 		out.warn("the key was not checked: %v", err)
 	} else if err != nil {
 		return err
@@ -81,7 +82,7 @@ func readLink(out *output) (wire.Link, error) {
 	if isTerminal(os.Stdin) {
 		out.note("Paste the link, then press Enter.")
 	} else {
-		impatient = time.After(linkPatience)
+		impatient = time.After(linkTimeout)
 	}
 	read := make(chan string, 1)
 	go func() {
@@ -100,7 +101,7 @@ func readLink(out *output) (wire.Link, error) {
 		link.Key = setting("", "RELAY_ACCESS_KEY")
 	}
 	if word == "" || err == nil && link.Key == "" {
-		return link, wire.UsageError.Errorf("stdin has no link with a key").WithHint("pipe in, or paste, the whole link that relay invite printed")
+		return link, api.UsageError.Errorf("stdin has no link with a key").WithHint("pipe in, or paste, the whole link that relay invite printed")
 	}
 	return link, err
 }
@@ -137,7 +138,7 @@ func (c *logoutCommand) run(out *output) error {
 		err = folder.Remove(c.Name)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return wire.LocalError.Errorf("there is no such login").WithHint("relay logins lists yours")
+		return api.LocalError.Errorf("there is no such login").WithHint("relay logins lists yours")
 	} else if err != nil {
 		return err
 	}

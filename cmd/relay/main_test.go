@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

@@ -13,19 +13,20 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/logins"
-	"relay/internal/mcptools"
+	"relay/internal/protocol/mcp"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
 
 const (
-	// cardPatience is how long an unreachable relay can hold up the others.
-	cardPatience = 4 * time.Second
-	cardRetry    = 5 * time.Second
+	// cardTimeout is how long an unreachable relay can hold up the others.
+	cardTimeout = 4 * time.Second
+	cardRetry   = 5 * time.Second
 )
 
 type mcpCommand struct {
@@ -45,9 +46,9 @@ func (c *mcpCommand) run(out *output) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	server := mcptools.New(ctx, mcptools.Config{Patience: time.Duration(c.Wait)})
+	server := mcp.New(ctx, mcp.Config{Patience: time.Duration(c.Wait)})
 
-	found, failures := make([][]mcptools.Capability, len(targets)), make([]error, len(targets))
+	found, failures := make([][]mcp.Capability, len(targets)), make([]error, len(targets))
 	var asking sync.WaitGroup
 	for i, target := range targets {
 		asking.Go(func() { found[i], failures[i] = toolsAt(ctx, target) })
@@ -65,25 +66,25 @@ func (c *mcpCommand) run(out *output) error {
 			server.Add(tool)
 		}
 		if failures[i] != nil {
-			out.note("relay: no tools from %s for now: %v; %s", cmp.Or(target.Name, target.URL), failures[i], wire.AsError(failures[i], wire.LocalError).Hint)
+			out.note("relay: no tools from %s for now: %v; %s", cmp.Or(target.Name, target.URL), failures[i], wire.AsError(failures[i], api.LocalError).Hint)
 			go addOnceReachable(ctx, server, target, failures[i])
 		}
 	}
-	if err := server.Run(ctx, &mcp.StdioTransport{}); ctx.Err() == nil && !errors.Is(err, io.EOF) {
+	if err := server.Run(ctx, &sdk.StdioTransport{}); ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
 }
 
 func errNoKey() error {
-	return wire.LocalError.Errorf("there is no access key").WithHint("use a link or a login as --target; RELAY_ACCESS_KEY counts only with a single target")
+	return api.LocalError.Errorf("there is no access key").WithHint("use a link or a login as --target; RELAY_ACCESS_KEY counts only with a single target")
 }
 
 // addOnceReachable gives up on a refused key, or it would lock this address out.
-func addOnceReachable(ctx context.Context, server *mcptools.Server, target logins.Login, err error) {
-	for pause := cardRetry; err != nil && !errors.Is(err, wire.Unauthorized) && target.Key != ""; pause = min(2*pause, time.Minute) {
+func addOnceReachable(ctx context.Context, server *mcp.Server, target logins.Login, err error) {
+	for pause := cardRetry; err != nil && !errors.Is(err, api.Unauthorized) && target.Key != ""; pause = min(2*pause, time.Minute) {
 		time.Sleep(pause)
-		var tools []mcptools.Capability
+		var tools []mcp.Capability
 		tools, err = toolsAt(ctx, target)
 		for _, tool := range tools {
 			server.Add(tool)
@@ -92,11 +93,11 @@ func addOnceReachable(ctx context.Context, server *mcptools.Server, target login
 }
 
 // toolsAt returns the capabilities of a relay that the target's key is for.
-func toolsAt(ctx context.Context, target logins.Login) (tools []mcptools.Capability, err error) {
+func toolsAt(ctx context.Context, target logins.Login) (tools []mcp.Capability, err error) {
 	if target.Key == "" {
 		return nil, errNoKey()
 	}
-	ctx, release := context.WithTimeout(ctx, cardPatience)
+	ctx, release := context.WithTimeout(ctx, cardTimeout)
 	defer release()
 	config := configOf(target)
 	if config.CallerID = setting("", "RELAY_CALLER_ID"); config.CallerID == "" {
@@ -108,7 +109,7 @@ func toolsAt(ctx context.Context, target logins.Login) (tools []mcptools.Capabil
 		return nil, err
 	}
 	grant, err := checkKey(ctx, config, root)
-	if err != nil && !errors.Is(err, wire.Unsupported) {
+	if err != nil && !errors.Is(err, api.Unsupported) {
 		return nil, err
 	}
 	for _, choice := range root.Offers() {
@@ -126,36 +127,36 @@ func toolsAt(ctx context.Context, target logins.Login) (tools []mcptools.Capabil
 		if err != nil {
 			return nil, err
 		}
-		tools = append(tools, mcptools.Capability{Name: wire.PlainName(card.Name), Card: card, Runs: remoteRuns{client, card}})
+		tools = append(tools, mcp.Capability{Name: wire.PlainName(card.Name), Card: card, Runs: remoteRuns{client, card}})
 	}
 	return tools, nil
 }
 
-// remoteRuns implements mcptools.Runs.
+// remoteRuns implements mcp.Runs.
 type remoteRuns struct {
 	*caller.Client
 	card caller.Card
 }
 
-func (r remoteRuns) Start(ctx context.Context, asked wire.Request) (wire.Run, error) {
+func (r remoteRuns) Start(ctx context.Context, asked wire.Request) (api.Run, error) {
 	request := caller.Request{Input: asked.Input, NewConversation: asked.NewConversation, ConversationID: asked.ConversationID, Fork: asked.ForkID}
-	if r.card.Has(wire.FeatureRuns) {
+	if r.card.Has(api.FeatureRuns) {
 		return r.Client.Start(ctx, request)
 	}
 	reply, err := r.Ask(ctx, request)
 	if err != nil {
-		return wire.Run{}, err
+		return api.Run{}, err
 	}
-	return wire.Run{Status: wire.Succeeded, Reply: reply}, nil
+	return api.Run{Status: api.StatusSucceeded, Reply: reply}, nil
 }
 
-func (r remoteRuns) Wait(ctx context.Context, id string, until time.Time, onEvent func(wire.Event)) (wire.Run, error) {
+func (r remoteRuns) Wait(ctx context.Context, id string, until time.Time, onEvent func(api.Event)) (api.Run, error) {
 	how := caller.Waiting{Until: until}
 	if onEvent != nil {
-		how.OnEvent = func(event wire.Event) error {
+		how.OnEvent = func(event api.Event) error {
 			onEvent(event)
 			return nil
 		}
 	}
-	return r.Client.Wait(ctx, wire.Run{RunID: id}, how)
+	return r.Client.Wait(ctx, api.Run{RunID: id}, how)
 }

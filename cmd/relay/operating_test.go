@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func get(t *testing.T, url string, headers ...string) string {

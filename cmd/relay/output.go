@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"relay/caller/api"
 	"relay/internal/redact"
 	"relay/internal/text"
 	"relay/internal/wire"
@@ -41,7 +42,7 @@ type output struct {
 	person bool
 	// lines says that stdout is JSON Lines, which must end with a done line about done.
 	lines bool
-	done  wire.Run
+	done  api.Run
 
 	status   statusLine
 	warnings []string
@@ -108,7 +109,7 @@ func table(rows [][]string) []byte {
 func (o *output) write(result []byte) error {
 	o.status.hold()
 	if _, err := os.Stdout.Write(result); err != nil {
-		return wire.LocalError.Errorf("cannot write the result: %v", err).WithHint("send stdout somewhere that can be written")
+		return api.LocalError.Errorf("cannot write the result: %v", err).WithHint("send stdout somewhere that can be written")
 	}
 	if bytes.HasSuffix(result, []byte("\n")) {
 		o.status.release()
@@ -138,22 +139,22 @@ func (o *output) finish(err error) int {
 		return exitUnfinished
 	case errors.Is(err, errInterrupted):
 		return exitInterrupted
-	case errors.Is(err, wire.UsageError):
+	case errors.Is(err, api.UsageError):
 		return exitUsage
 	}
 	return exitFailed
 }
 
 func (o *output) report(err error) {
-	failure := wire.AsError(err, wire.LocalError)
+	failure := wire.AsError(err, api.LocalError)
 	// A usage error quotes the argument that it is about, which may be a link.
 	if before, _, found := strings.Cut(failure.Message, "key="); found && strings.Contains(before, "#") {
 		failure.Message = before[:strings.LastIndex(before, "#")+1] + redact.Mask
 	}
-	misused := failure.Code == wire.UsageError
+	misused := failure.Code == api.UsageError
 	if o.person || !o.json && misused {
 		o.showWarnings()
-		_, coded := errors.AsType[*wire.Error](err)
+		_, coded := errors.AsType[*api.Error](err)
 		o.explain(failure, coded)
 		return
 	}
@@ -163,11 +164,11 @@ func (o *output) report(err error) {
 	}
 	_ = wire.WriteLine(os.Stderr, shown)
 	if o.lines && !misused {
-		o.done.Status = cmp.Or(o.done.Status, wire.Failed)
+		o.done.Status = cmp.Or(o.done.Status, api.StatusFailed)
 		_ = wire.WriteLine(os.Stdout, struct {
-			wire.Event
+			api.Event
 			shownFailure
-		}{wire.Event{Type: wire.DoneEvent, Run: o.done}, shown})
+		}{api.Event{Type: api.EventDone, Run: o.done}, shown})
 	}
 }
 
@@ -185,11 +186,11 @@ type shownFailure struct {
 // shownError has a null status where none applies.
 type shownError struct {
 	Status *int `json:"status"`
-	*wire.Error
+	*api.Error
 }
 
-func (o *output) explain(failure *wire.Error, coded bool) {
-	if failure.Code == wire.UsageError || failure.Code == wire.LocalError {
+func (o *output) explain(failure *api.Error, coded bool) {
+	if failure.Code == api.UsageError || failure.Code == api.LocalError {
 		o.note("relay: %s", failure.Message)
 	} else {
 		o.note("relay: %s [%s]", failure.Message, failure.Code)

@@ -5,7 +5,8 @@ import (
 	"errors"
 
 	"relay/caller"
-	"relay/internal/keys"
+	"relay/caller/api"
+	"relay/internal/auth"
 	"relay/internal/wire"
 )
 
@@ -22,11 +23,11 @@ type ownerFlags struct {
 
 func (f *ownerFlags) stateDir() string { return setting(f.StateDir, "RELAY_STATE_DIR") }
 
-func (f *ownerFlags) owner() (keys.Owner, error) {
+func (f *ownerFlags) owner() (auth.Owner, error) {
 	if f.stateDir() == "" {
-		return keys.Owner{}, wire.UsageError.Errorf("there is no state folder").WithHint("pass the --state-dir that relay serve has, or set RELAY_STATE_DIR")
+		return auth.Owner{}, api.UsageError.Errorf("there is no state folder").WithHint("pass the --state-dir that relay serve has, or set RELAY_STATE_DIR")
 	}
-	return keys.LoadOwner(f.stateDir())
+	return auth.LoadOwner(f.stateDir())
 }
 
 // manage calls one of the owner's routes.
@@ -41,8 +42,8 @@ func (f *ownerFlags) manage(method, path string, body, reply any) error {
 	}
 	defer client.Close()
 	err = client.Call(context.Background(), method, wire.OwnerPrefix+path, body, reply)
-	if errors.Is(err, wire.Unauthorized) || errors.Is(err, wire.ConnectionError) && wire.AsError(err, "").Retryable {
-		return keys.NotRunning(f.stateDir())
+	if errors.Is(err, api.Unauthorized) || errors.Is(err, api.ConnectionError) && wire.AsError(err, "").Retryable {
+		return auth.NotRunning(f.stateDir())
 	}
 	return err
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 // waiter notes its process ID, and then each request that it gets, empty or not.

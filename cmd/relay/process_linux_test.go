@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestAFloodOfOutputIsNotKept(t *testing.T) {

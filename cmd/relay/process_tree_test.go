@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 // sleeper notes its ID only once it runs, and so after setsid has moved it.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -27,7 +28,7 @@ func readPrompt(ctx context.Context, parts []string, client *caller.Client, out 
 		return []byte(strings.Join(parts, " ")), nil
 	}
 	if slices.Contains(parts[at+1:], stdinPart) {
-		return nil, wire.UsageError.Errorf("the prompt has - twice, and stdin can be read only once").WithHint("keep one of them")
+		return nil, api.UsageError.Errorf("the prompt has - twice, and stdin can be read only once").WithHint("keep one of them")
 	}
 	if out.person && isTerminal(os.Stdin) {
 		out.note("Type the request, then press Ctrl-D on a line of its own.")
@@ -37,7 +38,7 @@ func readPrompt(ctx context.Context, parts []string, client *caller.Client, out 
 	case err != nil:
 		return nil, err
 	case len(parts) == 0 && len(piped) == 0:
-		return nil, wire.UsageError.Errorf("there is no prompt, and stdin is empty").WithHint(`give a prompt, as in: relay ask "hello"`)
+		return nil, api.UsageError.Errorf("there is no prompt, and stdin is empty").WithHint(`give a prompt, as in: relay ask "hello"`)
 	case len(parts) == 0:
 		return piped, nil
 	case len(piped) == 0:
@@ -64,7 +65,7 @@ func readStdin(ctx context.Context, client *caller.Client) ([]byte, error) {
 			limit = maxStdinBytes
 		}
 		if piped, err = io.ReadAll(io.LimitReader(stdin, limit+1)); err != nil {
-			return wire.LocalError.Errorf("cannot read the prompt: %v", err).WithHint("pipe a file or a command's output into relay")
+			return api.LocalError.Errorf("cannot read the prompt: %v", err).WithHint("pipe a file or a command's output into relay")
 		} else if int64(len(piped)) > limit {
 			return wire.TooLarge(limit)
 		}
@@ -79,7 +80,7 @@ func readStdin(ctx context.Context, client *caller.Client) ([]byte, error) {
 	case err := <-finished:
 		return piped, err
 	case <-ctx.Done():
-		return nil, wire.AsError(context.Cause(ctx), wire.Cancelled).WithHint("nothing was sent, as stdin had not ended; close it, or give the prompt as an argument")
+		return nil, wire.AsError(context.Cause(ctx), api.Cancelled).WithHint("nothing was sent, as stdin had not ended; close it, or give the prompt as an argument")
 	}
 }
 

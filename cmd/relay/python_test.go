@@ -3,7 +3,7 @@ package main_test
 import (
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestAPythonScriptsLinesArriveAsPrintedAndMasked(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"relay/caller"
-	"relay/internal/wire"
+	"relay/caller/api"
 )
 
 // runArgument is the run that a command is about.
@@ -15,7 +15,7 @@ type runArgument struct {
 
 func (a *runArgument) Validate() error {
 	if a.RunID = strings.TrimSpace(a.RunID); strings.Trim(a.RunID, ".") == "" {
-		return wire.UsageError.Errorf("the run ID is empty")
+		return api.UsageError.Errorf("the run ID is empty")
 	}
 	return nil
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"relay/caller/api"
 	"relay/internal/room"
 	"relay/internal/text"
-	"relay/internal/wire"
 )
 
 // roomCommands always print JSON.
@@ -55,7 +55,7 @@ func readTexts(request *room.Request, out *output) (err error) {
 		if *part != stdinPart {
 			continue
 		} else if read {
-			return wire.UsageError.Errorf("two texts are -, and stdin can be read only once").WithHint("give one of them as an argument")
+			return api.UsageError.Errorf("two texts are -, and stdin can be read only once").WithHint("give one of them as an argument")
 		}
 		if *part, err = readRoomText(stdinPart, out); err != nil {
 			return err
@@ -65,16 +65,16 @@ func readTexts(request *room.Request, out *output) (err error) {
 	return request.Check()
 }
 
-// stdinPatience keeps a program that forgot to close stdin from waiting for ever.
-const stdinPatience = 45 * time.Second
+// stdinTimeout keeps a program that forgot to close stdin from waiting for ever.
+const stdinTimeout = 45 * time.Second
 
 // readRoomText reads a file or stdin, and a little past the limit so that it is refused.
 func readRoomText(path string, out *output) (string, error) {
-	source, impatient := os.Stdin, time.After(stdinPatience)
+	source, impatient := os.Stdin, time.After(stdinTimeout)
 	if path != stdinPart {
 		file, err := os.Open(path)
 		if err != nil {
-			return "", wire.LocalError.Errorf("%v", err).WithHint("give the path of a text file, or - for stdin")
+			return "", api.LocalError.Errorf("%v", err).WithHint("give the path of a text file, or - for stdin")
 		}
 		defer file.Close()
 		source = file
@@ -96,6 +96,6 @@ func readRoomText(path string, out *output) (string, error) {
 		}
 		return strings.ReplaceAll(string(content), "\r\n", "\n"), err
 	case <-impatient:
-		return "", wire.LocalError.Errorf("stdin did not end within %v, so nothing was sent", stdinPatience).WithHint("close it, or give the text as an argument")
+		return "", api.LocalError.Errorf("stdin did not end within %v, so nothing was sent", stdinTimeout).WithHint("close it, or give the text as an argument")
 	}
 }

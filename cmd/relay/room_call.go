@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/room"
 	"relay/internal/wire"
 )
@@ -65,7 +66,7 @@ func (s seat) call(action string, request room.Request) (result roomResult, err 
 		return result, err
 	}
 	if result.raw.Kind() != '{' || wire.Unmarshal(result.raw, &result) != nil {
-		return result, wire.InvalidResponse.Errorf("the reply is not the JSON that a room sends")
+		return result, api.InvalidResponse.Errorf("the reply is not the JSON that a room sends")
 	}
 	return result, nil
 }
@@ -75,7 +76,7 @@ func (s seat) await(action string, request room.Request, until time.Time) (roomR
 	for {
 		request.WaitSeconds = min(max(0, time.Until(until)), longestRoomPoll).Seconds()
 		result, err := s.call(action, request)
-		if failure := wire.AsError(err, wire.LocalError); err != nil && failure.Code == wire.ConnectionError && !failure.Retryable {
+		if failure := wire.AsError(err, api.LocalError); err != nil && failure.Code == api.ConnectionError && !failure.Retryable {
 			failure.Retryable = true
 			return result, failure.WithHint("run the same command again; that is safe")
 		} else if err != nil || result.Status != room.TimedOut || !time.Now().Before(until) {
@@ -139,9 +140,9 @@ func (s seat) stream(until time.Time) error {
 			}
 		}
 		if result.Status == room.Closed && !result.More {
-			return s.out.object(map[string]string{"type": wire.DoneEvent, "status": room.Closed})
+			return s.out.object(map[string]string{"type": api.EventDone, "status": room.Closed})
 		} else if !time.Now().Before(until) {
-			return cmp.Or(s.out.object(map[string]string{"type": wire.DoneEvent, "status": room.TimedOut, "hint": "run the same command again; a longer --wait lasts longer"}), errUnfinished)
+			return cmp.Or(s.out.object(map[string]string{"type": api.EventDone, "status": room.TimedOut, "hint": "run the same command again; a longer --wait lasts longer"}), errUnfinished)
 		}
 	}
 }

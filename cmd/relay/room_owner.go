@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"relay/caller/api"
 	"relay/internal/room"
 	"relay/internal/wire"
 )
@@ -65,7 +66,7 @@ func (c *roomCreate) run(out *output) error {
 	for _, pair := range c.Assign {
 		role, capability, found := strings.Cut(pair, "=")
 		if !found {
-			return wire.UsageError.Errorf("--assign %s names no capability", pair).WithHint("write it as in --assign REVIEW=reviewer")
+			return api.UsageError.Errorf("--assign %s names no capability", pair).WithHint("write it as in --assign REVIEW=reviewer")
 		}
 		setup.Assigned[strings.TrimSpace(role)] = strings.TrimSpace(capability)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func serveRooms(t *testing.T) *testkit.Relay {

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestTheHintOfAnUnfinishedRunCollectsIt(t *testing.T) {

@@ -18,7 +18,8 @@ import (
 	"syscall"
 	"time"
 
-	"relay/internal/keys"
+	"relay/caller/api"
+	"relay/internal/auth"
 	"relay/internal/text"
 	"relay/internal/wire"
 	"relay/server"
@@ -54,7 +55,7 @@ type serveCommand struct {
 	TLSKey       string    `placeholder:"FILE" group:"Sharing" help:"Its private key."`
 	PublicURL    string    `placeholder:"URL" group:"Sharing" help:"The address to put in links and cards (default: this computer's)."`
 	Node         string    `placeholder:"NAME" group:"Sharing" help:"Mark run and conversation IDs, so that a proxy can route by them."`
-	TrustedProxy []network `placeholder:"CIDR" group:"Sharing" help:"Believe X-Forwarded headers from these addresses. Repeatable."`
+	TrustedProxy []cidr    `placeholder:"CIDR" group:"Sharing" help:"Believe X-Forwarded headers from these addresses. Repeatable."`
 	NoSharedKey  bool      `xor:"key" group:"Sharing" help:"Let in only callers from relay invite. Needs --state-dir."`
 	AuditLog     string    `placeholder:"FILE" group:"Sharing" help:"Append a JSON line for each run and refusal."`
 	AuditContent bool      `group:"Sharing" help:"Put requests and answers in it too."`
@@ -103,7 +104,7 @@ func (c *serveCommand) run(out *output) error {
 	}
 	signals := watchSignals()
 	if generated && c.keepsLink() {
-		if err := keys.SaveShared(c.stateDir(), key); err != nil {
+		if err := auth.SaveShared(c.stateDir(), key); err != nil {
 			log.Warn("the link will not outlast a restart", "error", err)
 		}
 	}
@@ -155,7 +156,7 @@ func (c *serveCommand) capabilities() ([]server.Capability, error) {
 	}
 	flags := c.capabilityFlags
 	if flags.RedactEnv = nil; !reflect.ValueOf(flags).IsZero() {
-		return nil, wire.UsageError.Errorf("--config cannot be mixed with a command or its flags").WithHint("move them into the file's [capabilities.NAME] tables")
+		return nil, api.UsageError.Errorf("--config cannot be mixed with a command or its flags").WithHint("move them into the file's [capabilities.NAME] tables")
 	}
 	capabilities, err := readConfig(c.Config)
 	for i := range capabilities {
@@ -183,7 +184,7 @@ func (c *serveCommand) accessKey() (key string, generated bool, err error) {
 		}
 	default:
 		if key = os.Getenv("RELAY_ACCESS_KEY"); key == "" && c.keepsLink() {
-			key, err = keys.LoadShared(c.stateDir())
+			key, err = auth.LoadShared(c.stateDir())
 			return cmp.Or(key, rand.Text()), true, err
 		} else if key == "" {
 			return rand.Text(), true, nil
@@ -191,7 +192,7 @@ func (c *serveCommand) accessKey() (key string, generated bool, err error) {
 	}
 	key = strings.TrimSpace(key)
 	if err := wire.CheckKey(key); err != nil {
-		return "", false, wire.LocalError.Errorf("%v", err).WithHint("give a longer key on one line, or give none and relay generates one")
+		return "", false, api.LocalError.Errorf("%v", err).WithHint("give a longer key on one line, or give none and relay generates one")
 	}
 	return key, false, nil
 }
@@ -217,9 +218,9 @@ func (c *serveCommand) listen() (net.Listener, error) {
 	case err == nil:
 		return listener, nil
 	case errors.Is(err, errAddressInUse):
-		return nil, wire.LocalError.Errorf("port %d is already in use on %s", c.Port, c.Host).WithHint("choose another with --port, or let --port 0 pick a free one")
+		return nil, api.LocalError.Errorf("port %d is already in use on %s", c.Port, c.Host).WithHint("choose another with --port, or let --port 0 pick a free one")
 	}
-	return nil, wire.LocalError.Errorf("cannot listen on %s: %v", address, errors.Unwrap(err)).
+	return nil, api.LocalError.Errorf("cannot listen on %s: %v", address, errors.Unwrap(err)).
 		WithHint("--host takes an address of this computer, or 0.0.0.0 for all of them; ports below 1024 may need privileges")
 }
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestServeFlagsReachTheCard(t *testing.T) {

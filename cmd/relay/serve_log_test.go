@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 const failOnRequest = `echo "diagnostic one" >&2; echo "diagnostic two" >&2; [ "$(cat)" != fail ] && printf answer`

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 // stopped ends a relay, so that all it has to print is there to check.

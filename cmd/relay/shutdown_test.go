@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 const holdUnlessPing = `[ "$(cat)" = ping ] && exit; ` + testkit.Hold + `; echo finished`

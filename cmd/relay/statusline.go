@@ -11,8 +11,8 @@ import (
 	"golang.org/x/term"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/text"
-	"relay/internal/wire"
 )
 
 const (
@@ -59,13 +59,13 @@ func (s *statusLine) start() {
 func (s *statusLine) follow(event caller.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if event.Type != wire.ProgressEvent && event.Type != wire.DraftEvent {
+	if event.Type != api.EventProgress && event.Type != api.EventDraft {
 		return
 	}
-	if !s.drafting || event.Type == wire.ProgressEvent {
+	if !s.drafting || event.Type == api.EventProgress {
 		s.latest = ""
 	}
-	s.latest, s.drafting = text.Tail(s.latest+event.Text, maxLatestBytes), event.Type == wire.DraftEvent
+	s.latest, s.drafting = text.Tail(s.latest+event.Text, maxLatestBytes), event.Type == api.EventDraft
 }
 
 // describe fits the terminal, as a line that wraps cannot be erased.

@@ -15,15 +15,16 @@ import (
 	"sync/atomic"
 
 	"relay/caller"
-	"relay/internal/discovery"
+	"relay/caller/api"
 	"relay/internal/logins"
+	"relay/internal/network/discovery"
 	"relay/internal/wire"
 )
 
 func loginFolder() (logins.Folder, error) {
 	dir, err := configDir()
 	if err != nil {
-		return "", wire.LocalError.Errorf("there is nowhere to keep logins: %v", err).WithHint("set HOME or XDG_CONFIG_HOME")
+		return "", api.LocalError.Errorf("there is nowhere to keep logins: %v", err).WithHint("set HOME or XDG_CONFIG_HOME")
 	}
 	return logins.Folder(filepath.Join(dir, "logins")), nil
 }
@@ -46,19 +47,19 @@ func resolveTarget(target string) (logins.Login, error) {
 	case target == "" && len(names) == 1:
 		return folder.Load(names[0])
 	case target == "" && len(names) > 1:
-		return logins.Login{}, wire.UsageError.Errorf("there are several logins: %s", strings.Join(names, ", ")).WithHint("pick one with --target NAME")
+		return logins.Login{}, api.UsageError.Errorf("there are several logins: %s", strings.Join(names, ", ")).WithHint("pick one with --target NAME")
 	case target == "":
 		return logins.Login{}, errNoTarget()
 	}
 	login, err := folder.Load(target)
 	if len(names) == 0 || errors.Is(err, fs.ErrNotExist) {
-		return login, wire.InvalidTarget.Errorf("the target is neither a URL that starts with http:// or https://, nor a saved login").WithHint("relay logins lists yours")
+		return login, api.InvalidTarget.Errorf("the target is neither a URL that starts with http:// or https://, nor a saved login").WithHint("relay logins lists yours")
 	}
 	return login, err
 }
 
 func errNoTarget() error {
-	return wire.UsageError.Errorf("there is no relay to call").WithHint("pass --target URL, set RELAY_TARGET, or save a link with relay login")
+	return api.UsageError.Errorf("there is no relay to call").WithHint("pass --target URL, set RELAY_TARGET, or save a link with relay login")
 }
 
 // targetsFlag is for commands that can use several relays.
@@ -136,8 +137,8 @@ func checkKey(ctx context.Context, config caller.Config, card caller.Card) (gran
 		return grant, err
 	}
 	defer client.Close()
-	if !card.Has(wire.FeatureIdentity) {
-		return grant, wire.Unsupported.Errorf("this server is open-agent-relay 0.1, which checks a key only by running its command").WithHint("try relay ask")
+	if !card.Has(api.FeatureIdentity) {
+		return grant, api.Unsupported.Errorf("this server is open-agent-relay 0.1, which checks a key only by running its command").WithHint("try relay ask")
 	}
 	err = client.Call(ctx, http.MethodGet, wire.WhoAmIPath, nil, &grant)
 	return grant, err

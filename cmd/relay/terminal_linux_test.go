@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestErrorsOnATerminalAreForPeopleUnlessJSONIsAsked(t *testing.T) {

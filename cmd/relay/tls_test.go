@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"relay/internal/keys"
-	"relay/internal/testkit"
+	"relay/internal/network"
+	"relay/internal/test/testkit"
 )
 
 func TestAPinTrustsExactlyOneKey(t *testing.T) {
@@ -56,7 +56,7 @@ func TestARealCertificateNeedsNoPin(t *testing.T) {
 		t.Skip("SSL_CERT_FILE is Linux's")
 	}
 	dir := t.TempDir()
-	_, err := keys.SelfSigned(dir)
+	_, err := network.SelfSigned(dir)
 	must(t, err)
 	pem, err := os.ReadFile(filepath.Join(dir, "tls.pem"))
 	must(t, err)

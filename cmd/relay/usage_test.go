@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestVersionIsBare(t *testing.T) {

@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"relay/internal/sandbox"
+	"relay/internal/exec/sandbox"
 	"relay/server"
 )
 

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
-	"relay/internal/testkit/agentlab"
-	"relay/internal/testkit/mockmodel"
-	"relay/internal/testkit/readme"
+	"relay/internal/test/testkit"
+	"relay/internal/test/testkit/agentlab"
+	"relay/internal/test/testkit/mockmodel"
+	"relay/internal/test/testkit/readme"
 )
 
 func TestMain(m *testing.M) { agentlab.Main(m) }

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"relay/internal/testkit"
-	"relay/internal/testkit/readme"
+	"relay/internal/test/testkit"
+	"relay/internal/test/testkit/readme"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

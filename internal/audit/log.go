@@ -9,8 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"relay/caller/api"
+	"relay/internal/auth"
+	"relay/internal/engine"
 	"relay/internal/redact"
-	"relay/internal/run"
 	"relay/internal/text"
 	"relay/internal/throttle"
 	"relay/internal/wire"
@@ -39,15 +41,15 @@ type line struct {
 
 // RunFields are those that only the line of a run has.
 type RunFields struct {
-	RunID           string      `json:"run_id"`
-	DurationMS      int64       `json:"duration_ms"`
-	InputBytes      int         `json:"input_bytes"`
-	OutputBytes     int         `json:"output_bytes"`
-	InputFileBytes  int64       `json:"input_file_bytes,omitzero"`
-	OutputFileBytes int64       `json:"output_file_bytes,omitzero"`
-	Usage           *wire.Usage `json:"usage,omitzero"`
-	Input           *string     `json:"input,omitzero"`
-	Output          *string     `json:"output,omitzero"`
+	RunID           string     `json:"run_id"`
+	DurationMS      int64      `json:"duration_ms"`
+	InputBytes      int        `json:"input_bytes"`
+	OutputBytes     int        `json:"output_bytes"`
+	InputFileBytes  int64      `json:"input_file_bytes,omitzero"`
+	OutputFileBytes int64      `json:"output_file_bytes,omitzero"`
+	Usage           *api.Usage `json:"usage,omitzero"`
+	Input           *string    `json:"input,omitzero"`
+	Output          *string    `json:"output,omitzero"`
 }
 
 // Log appends JSON lines to a file. On nil, its methods do nothing.
@@ -90,7 +92,7 @@ func (l *Log) write(entry line) {
 }
 
 // Run records a finished run, with secrets masked.
-func (l *Log) Run(a run.Account, secrets []string) {
+func (l *Log) Run(a engine.Account, secrets []string) {
 	if l == nil {
 		return
 	}
@@ -105,7 +107,7 @@ func (l *Log) Run(a run.Account, secrets []string) {
 }
 
 // Refusal records a request that was turned away. route is a pattern, never the caller's own text.
-func (l *Log) Refusal(caller run.Caller, capability, route string, code wire.Code) {
+func (l *Log) Refusal(caller auth.Caller, capability, route string, code api.Code) {
 	if l == nil {
 		return
 	}
@@ -115,12 +117,12 @@ func (l *Log) Refusal(caller run.Caller, capability, route string, code wire.Cod
 		l.omitted++
 		return
 	}
-	l.write(line{Event: "refusal", Caller: caller.Label, NamedKey: caller.Named != nil, Address: caller.Address, Capability: capability, Route: route, Outcome: string(code)})
+	l.write(line{Event: "refusal", Caller: caller.Label, NamedKey: caller.Principal != nil, Address: caller.Address, Capability: capability, Route: route, Outcome: string(code)})
 }
 
 // Owner records what the relay's owner did to a key or a run.
 func (l *Log) Owner(action, subject string) {
 	if l != nil {
-		l.write(line{Event: action, Subject: text.Head(subject, 200), Outcome: run.OK})
+		l.write(line{Event: action, Subject: text.Head(subject, 200), Outcome: engine.OK})
 	}
 }

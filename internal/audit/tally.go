@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"relay/internal/run"
+	"relay/internal/engine"
 	"relay/internal/wire"
 )
 
@@ -27,7 +27,7 @@ func NewTally() *Tally {
 }
 
 // Add counts a finished run.
-func (t *Tally) Add(a run.Account) {
+func (t *Tally) Add(a engine.Account) {
 	if !a.Named {
 		a.Caller = "shared key at " + a.Address
 	}
@@ -35,7 +35,7 @@ func (t *Tally) Add(a run.Account) {
 	defer t.mu.Unlock()
 	used, _ := t.callers.Get(a.Caller)
 	used.Caller, used.Runs, used.Seconds = a.Caller, used.Runs+1, used.Seconds+a.Duration.Seconds()
-	if a.Outcome != run.OK {
+	if a.Outcome != engine.OK {
 		used.Failed++
 	}
 	if a.Usage != nil {

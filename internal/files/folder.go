@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -27,7 +28,7 @@ const (
 type Folder struct {
 	Name string
 	// Inputs lists what has been received.
-	Inputs []wire.File
+	Inputs []api.File
 
 	area *Area
 	path string
@@ -43,14 +44,14 @@ func (f *Folder) OutputDir() string { return filepath.Join(f.path, outputDir) }
 // Receive saves one input file. An error of content is returned as it is.
 func (f *Folder) Receive(name string, content io.Reader) error {
 	if !wire.ValidFileName(name) {
-		return wire.InvalidRequest.Errorf("%.300q is not a file name", name).WithHint("use up to 255 bytes of UTF-8, with no slash, backslash or control character")
+		return api.InvalidRequest.Errorf("%.300q is not a file name", name).WithHint("use up to 255 bytes of UTF-8, with no slash, backslash or control character")
 	}
 	if len(f.Inputs) == MaxFiles {
 		return wire.TooManyFiles(MaxFiles)
 	}
 	file, err := f.root.OpenFile(path.Join(inputDir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return wire.InvalidRequest.Errorf("two files are named %q", name).WithHint("rename one of them")
+		return api.InvalidRequest.Errorf("two files are named %q", name).WithHint("rename one of them")
 	} else if err != nil {
 		return wire.Storage(err)
 	}
@@ -66,10 +67,10 @@ func (f *Folder) Receive(name string, content io.Reader) error {
 	return err
 }
 
-func describe(name string, content io.Reader) (wire.File, error) {
+func describe(name string, content io.Reader) (api.File, error) {
 	hash := sha256.New()
 	size, err := io.Copy(hash, content)
-	return wire.File{Name: name, Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
+	return api.File{Name: name, Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
 }
 
 // CheckOutput reports an output folder that has grown past its limits.
@@ -94,10 +95,10 @@ func (f *Folder) listOutput() (paths []string, err error) {
 		}
 		switch {
 		case size > f.area.MaxBytes:
-			return wire.OutputTooLarge.Errorf("the command's files exceed the limit of %d bytes (--max-file-bytes)", f.area.MaxBytes).
+			return api.OutputTooLarge.Errorf("the command's files exceed the limit of %d bytes (--max-file-bytes)", f.area.MaxBytes).
 				WithHint("ask for less, or ask the publisher to raise --max-file-bytes")
 		case len(paths) > MaxFiles || entries > maxEntries:
-			return wire.OutputTooLarge.Errorf("the command left more than the limit of %d files", MaxFiles).WithHint("ask for one archive instead")
+			return api.OutputTooLarge.Errorf("the command left more than the limit of %d files", MaxFiles).WithHint("ask for one archive instead")
 		}
 		return nil
 	})
@@ -105,16 +106,16 @@ func (f *Folder) listOutput() (paths []string, err error) {
 }
 
 // Collect takes the output files out of the command's folder and lists them.
-func (f *Folder) Collect() ([]wire.File, error) {
+func (f *Folder) Collect() ([]api.File, error) {
 	paths, err := f.listOutput()
 	if err != nil {
 		return nil, err
 	}
-	var listed []wire.File
+	var listed []api.File
 	for i, source := range paths {
 		name := strings.TrimPrefix(source, outputDir+"/")
 		if !wire.ValidFilePath(name) {
-			return nil, wire.ExecutionFailed.Errorf("the command left a file named %q, which cannot be sent", name).
+			return nil, api.ExecutionFailed.Errorf("the command left a file named %q, which cannot be sent", name).
 				WithHint("file names must be UTF-8, with no backslash or control character")
 		}
 		file, err := f.keep(source, name, i)
@@ -126,14 +127,14 @@ func (f *Folder) Collect() ([]wire.File, error) {
 	return listed, nil
 }
 
-func (f *Folder) keep(source, name string, number int) (wire.File, error) {
+func (f *Folder) keep(source, name string, number int) (api.File, error) {
 	_ = f.root.Chmod(path.Dir(source), 0o700) // or a read-only folder would hold on to it
 	if err := f.root.Rename(source, strconv.Itoa(number)); err != nil {
-		return wire.File{}, err
+		return api.File{}, err
 	}
 	file, err := openRegular(f.root, number)
 	if err != nil {
-		return wire.File{}, err
+		return api.File{}, err
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && hasOtherNames(info) {
@@ -147,13 +148,13 @@ func (f *Folder) keep(source, name string, number int) (wire.File, error) {
 }
 
 // keepCopy replaces a hard link, whose mode and content are not ours.
-func (f *Folder) keepCopy(linked *os.File, name string, number int) (wire.File, error) {
+func (f *Folder) keepCopy(linked *os.File, name string, number int) (api.File, error) {
 	if err := f.root.Remove(strconv.Itoa(number)); err != nil {
-		return wire.File{}, err
+		return api.File{}, err
 	}
 	own, err := f.root.OpenFile(strconv.Itoa(number), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return wire.File{}, err
+		return api.File{}, err
 	}
 	kept, err := describe(name, io.TeeReader(io.LimitReader(linked, f.area.MaxBytes), own))
 	return kept, errors.Join(err, own.Sync(), own.Close())

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"relay/caller/api"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -19,7 +20,7 @@ type Relay struct {
 	// Flags reach it.
 	Flags string
 	// Card is zero if it did not answer.
-	Card     wire.Card
+	Card     api.Card
 	NeedsKey bool
 }
 

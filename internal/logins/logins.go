@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"relay/caller/api"
 	"relay/internal/private"
 	"relay/internal/text"
 	"relay/internal/wire"
@@ -63,7 +64,7 @@ func (f Folder) Load(name string) (Login, error) {
 	}
 	saved, err := text.ReadFile(f.path(name))
 	if err == nil && (wire.Unmarshal([]byte(saved), &login) != nil || login.Version != version) {
-		err = wire.LocalError.Errorf("%s is damaged, or from a newer relay", f.path(name)).WithHint("use the newer relay, or run relay logout %s and log in again", name)
+		err = api.LocalError.Errorf("%s is damaged, or from a newer relay", f.path(name)).WithHint("use the newer relay, or run relay logout %s and log in again", name)
 	}
 	return login, err
 }

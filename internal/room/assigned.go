@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"relay/internal/run"
+	"relay/caller/api"
+	"relay/internal/auth"
+	"relay/internal/engine"
 	"relay/internal/wire"
 )
 
@@ -41,7 +43,7 @@ func (r *room) answerAll(m *member) {
 
 func (r *room) answerOne(m *member, asked event, conversation string) error {
 	started, err := r.submit(m, asked, conversation)
-	if errors.Is(err, wire.ConversationNotFound) {
+	if errors.Is(err, api.ConversationNotFound) {
 		started, err = r.submit(m, asked, "")
 	}
 	reply := says(typeReply, m.role, "", "")
@@ -54,7 +56,7 @@ func (r *room) answerOne(m *member, asked event, conversation string) error {
 		}
 	}
 	if err != nil {
-		reply.Error = wire.AsError(err, wire.ExecutionFailed)
+		reply.Error = wire.AsError(err, api.ExecutionFailed)
 		reply.Body = fmt.Sprintf("%s: %s", reply.Error.Code, reply.Error.Message)
 	}
 	if _, _, err = r.answer(asked, reply); err == nil && started != nil {
@@ -64,16 +66,16 @@ func (r *room) answerOne(m *member, asked event, conversation string) error {
 }
 
 // submit is keyed, so that after a crash it finds the run instead of repeating it.
-func (r *room) submit(m *member, asked event, conversation string) (*run.Run, error) {
-	engine := r.host.Engines[m.capability]
-	if engine == nil {
-		return nil, wire.NotFound.Errorf("the relay no longer has the capability %s", m.capability).WithHint("tell the room's owner")
+func (r *room) submit(m *member, asked event, conversation string) (*engine.Run, error) {
+	capability := r.host.Engines[m.capability]
+	if capability == nil {
+		return nil, api.NotFound.Errorf("the relay no longer has the capability %s", m.capability).WithHint("tell the room's owner")
 	}
-	holder := &run.Named{Grant: wire.Grant{Name: KeyName(r.name, asked.From)}, ID: "room/" + r.name + "/" + r.identity, Life: r.life}
-	request := run.Request{Caller: holder.From(""), IdempotencyKey: fmt.Sprint(asked.ID, " ", conversation)}
+	holder := &auth.Principal{Grant: wire.Grant{Name: KeyName(r.name, asked.From)}, ID: "room/" + r.name + "/" + r.identity, Context: r.life}
+	request := engine.Request{Caller: holder.From(""), IdempotencyKey: fmt.Sprint(asked.ID, " ", conversation)}
 	request.Input, request.ConversationID, request.NewConversation = []byte(asked.Body), conversation, conversation == ""
 	if asked.Time.Before(r.host.opened) {
 		request.FirstSent = asked.Time
 	}
-	return engine.Submit(request)
+	return capability.Submit(request)
 }

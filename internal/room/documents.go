@@ -6,7 +6,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"relay/internal/wire"
+	"relay/caller/api"
 )
 
 const maxNotes = 256
@@ -40,7 +40,7 @@ func setContract(c *call) (any, error) {
 	}
 	id, err := c.commit(func() ([]event, error) {
 		if now := len(c.contracts); now != c.IfVersion || now != old.Version {
-			return nil, wire.ContractConflict.Errorf("the contract is at version %d, not %d", now, c.IfVersion)
+			return nil, api.ContractConflict.Errorf("the contract is at version %d, not %d", now, c.IfVersion)
 		}
 		return []event{e}, nil
 	})
@@ -60,7 +60,7 @@ func addNote(c *call) (any, error) {
 	e.Refs = c.Refs
 	return c.receipt(c.commit(func() ([]event, error) {
 		if len(c.notes) >= maxNotes {
-			return nil, wire.RequestTooLarge.Errorf("there are %d open notes, which is the limit", maxNotes).WithHint("resolve some with relay room note resolve ID")
+			return nil, api.RequestTooLarge.Errorf("there are %d open notes, which is the limit", maxNotes).WithHint("resolve some with relay room note resolve ID")
 		}
 		return []event{e}, nil
 	}))
@@ -80,7 +80,7 @@ func resolveNote(c *call) (any, error) {
 	e.ReplyTo = c.ID
 	_, err := c.commit(func() ([]event, error) {
 		if !slices.Contains(c.notes, c.ID) {
-			return nil, wire.NotFound.Errorf("there is no open note %d", c.ID).WithHint("relay room note list shows them")
+			return nil, api.NotFound.Errorf("there is no open note %d", c.ID).WithHint("relay room note list shows them")
 		}
 		return []event{e}, nil
 	})

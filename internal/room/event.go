@@ -5,7 +5,7 @@ package room
 import (
 	"time"
 
-	"relay/internal/wire"
+	"relay/caller/api"
 )
 
 // Names that no role may have.
@@ -62,11 +62,11 @@ type Message struct {
 	// ReplyTo is the question that is answered, or the note that is resolved.
 	ReplyTo int `json:"reply_to,omitzero"`
 	// Error is set on the reply of a capability that failed.
-	Error   *wire.Error `json:"error,omitzero"`
-	Version int         `json:"version,omitzero"`
-	Turn    int         `json:"turn,omitzero"`
-	Handoff *Handoff    `json:"handoff,omitzero"`
-	Scope   []string    `json:"scope,omitempty"`
+	Error   *api.Error `json:"error,omitzero"`
+	Version int        `json:"version,omitzero"`
+	Turn    int        `json:"turn,omitzero"`
+	Handoff *Handoff   `json:"handoff,omitzero"`
+	Scope   []string   `json:"scope,omitempty"`
 }
 
 // Handoff is what a holder of the stick leaves for the next.

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"relay/caller/api"
 	"relay/internal/store"
 	"relay/internal/wire"
 )
@@ -57,7 +58,7 @@ type result struct {
 	Holder    string   `json:"holder"`
 	OfferedTo string   `json:"offered_to"`
 	Waiting   []string `json:"waiting"`
-	code      wire.Code
+	code      api.Code
 }
 
 func (l *lab) act(room, role, action string, request Request) (got result) {
@@ -162,7 +163,7 @@ func (m *model) ask(me, other, text string) {
 			earlier.delivered, m.owed[me] = true, slices.DeleteFunc(m.owed[me], func(body string) bool { return body == got.Reply })
 		}
 	} else if m.waits(other, me) {
-		m.want(got.code == wire.Deadlock, "a cycle", got)
+		m.want(got.code == api.Deadlock, "a cycle", got)
 	} else {
 		m.want(got.Status == TimedOut && !slices.ContainsFunc(m.asks, func(a *asking) bool { return a.id == got.AskID }), "a new question", got)
 		m.asks, m.owed[other] = append(m.asks, &asking{id: got.AskID, from: me, to: other, text: text}), append(m.owed[other], text)
@@ -174,7 +175,7 @@ func (m *model) reply(asked *asking, words string) {
 	if asked.to == m.holder {
 		m.renewed = time.Now()
 	}
-	if m.want((got.code == wire.AlreadyAnswered) == (asked.reply != ""), "one reply", got); got.code == "" {
+	if m.want((got.code == api.AlreadyAnswered) == (asked.reply != ""), "one reply", got); got.code == "" {
 		asked.reply, m.owed[asked.from] = words, append(m.owed[asked.from], words)
 	}
 }

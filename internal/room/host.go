@@ -11,8 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"relay/caller/api"
+	"relay/internal/engine"
 	"relay/internal/redact"
-	"relay/internal/run"
 	"relay/internal/store"
 	"relay/internal/wire"
 )
@@ -26,7 +27,7 @@ const (
 type Config struct {
 	Store *store.DB
 	// Engines has the capabilities that can hold a role.
-	Engines map[string]*run.Engine
+	Engines map[string]*engine.Engine
 	// Invite replaces a role's key and returns its link. Revoke ends it, if there is one.
 	Invite func(room, role string) (link string, err error)
 	Revoke func(room, role string) error
@@ -80,7 +81,7 @@ func Open(config Config) (*Host, error) {
 
 // Close ends every wait, and returns once nothing more will be written.
 func (h *Host) Close() {
-	h.end(wire.ShuttingDown.Errorf("the relay is shutting down"))
+	h.end(api.ShuttingDown.Errorf("the relay is shutting down"))
 	for _, r := range h.all() {
 		r.mu.Lock() // whoever holds it may not have seen the end
 		r.watchOffer()
@@ -102,7 +103,7 @@ func (h *Host) room(name string) *room {
 }
 
 func errNoRoom(name string) error {
-	return wire.NotFound.Errorf("there is no room named %.80q", name).WithHint("its owner's relay room list shows them")
+	return api.NotFound.Errorf("there is no room named %.80q", name).WithHint("its owner's relay room list shows them")
 }
 
 type action func(*call) (any, error)
@@ -131,7 +132,7 @@ func (h *Host) Act(ctx context.Context, room, role, name string, request Request
 func (h *Host) prepare(ctx context.Context, room string, actions map[string]action, name string, request Request) (*call, action, error) {
 	do, r := actions[name], h.room(room)
 	if do == nil {
-		return nil, nil, wire.NotFound.Errorf("there is no such action").WithHint("use one of: %s", strings.Join(slices.Sorted(maps.Keys(actions)), ", "))
+		return nil, nil, api.NotFound.Errorf("there is no such action").WithHint("use one of: %s", strings.Join(slices.Sorted(maps.Keys(actions)), ", "))
 	} else if r == nil {
 		return nil, nil, errNoRoom(room)
 	}

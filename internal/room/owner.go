@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"relay/caller/api"
 	"relay/internal/store"
 	"relay/internal/text"
 	"relay/internal/wire"
@@ -61,9 +62,9 @@ func (h *Host) create(request Request) (any, error) {
 	if err := cmp.Or(wire.CheckName("room", request.Room), h.checkSetup(setup), h.clean(&request), needText("the task", request.Text)); err != nil {
 		return nil, err
 	} else if h.room(request.Room) != nil {
-		return nil, wire.InvalidRequest.Errorf("there is already a room named %s", request.Room).WithHint("choose another name, or first run: relay room delete %s", request.Room)
+		return nil, api.InvalidRequest.Errorf("there is already a room named %s", request.Room).WithHint("choose another name, or first run: relay room delete %s", request.Room)
 	} else if len(h.all()) >= maxRooms {
-		return nil, wire.InvalidRequest.Errorf("there are %d rooms, which is the limit", maxRooms).WithHint("delete some")
+		return nil, api.InvalidRequest.Errorf("there are %d rooms, which is the limit", maxRooms).WithHint("delete some")
 	}
 	r := h.newRoom(request.Room)
 	invitation := Invitation{Outcome: Outcome{Status: waiting}, Room: r.name, Links: map[string]string{}}
@@ -92,7 +93,7 @@ func (h *Host) checkSetup(setup *Setup) error {
 	setup.LeaseSeconds, setup.OfferSeconds = cmp.Or(max(0, setup.LeaseSeconds), usualLease.Seconds()), cmp.Or(max(0, setup.OfferSeconds), usualOffer.Seconds())
 	for _, role := range slices.Sorted(maps.Keys(setup.Assigned)) {
 		if capability := setup.Assigned[role]; h.Engines[capability] == nil {
-			return wire.NotFound.Errorf("there is no capability %.80q; this relay has: %s", capability, cmp.Or(strings.Join(slices.Sorted(maps.Keys(h.Engines)), ", "), "none")).WithHint("assign one that relay serve publishes")
+			return api.NotFound.Errorf("there is no capability %.80q; this relay has: %s", capability, cmp.Or(strings.Join(slices.Sorted(maps.Keys(h.Engines)), ", "), "none")).WithHint("assign one that relay serve publishes")
 		}
 		if i := slices.IndexFunc(setup.Roles, func(listed string) bool { return strings.EqualFold(listed, role) }); i < 0 {
 			setup.Roles = append(setup.Roles, role)
@@ -103,14 +104,14 @@ func (h *Host) checkSetup(setup *Setup) error {
 		}
 	}
 	if len(setup.Roles) == len(setup.Assigned) || len(setup.Roles) > maxRoles {
-		return wire.InvalidRequest.Errorf("a room has up to %d roles, and at least one that no capability holds", maxRoles).WithHint("name them as in --roles DEV,OPS")
+		return api.InvalidRequest.Errorf("a room has up to %d roles, and at least one that no capability holds", maxRoles).WithHint("name them as in --roles DEV,OPS")
 	}
 	taken := map[string]bool{Operator: true, Everyone: true, itself: true}
 	for _, role := range setup.Roles {
 		if err := wire.CheckName("role", role); err != nil {
 			return err
 		} else if taken[strings.ToUpper(role)] {
-			return wire.InvalidRequest.Errorf("the role %s is named twice, or is one of %s, %s and %s", role, Operator, Everyone, itself).WithHint("rename it; case does not count")
+			return api.InvalidRequest.Errorf("the role %s is named twice, or is one of %s, %s and %s", role, Operator, Everyone, itself).WithHint("rename it; case does not count")
 		}
 		taken[strings.ToUpper(role)] = true
 	}
@@ -171,7 +172,7 @@ func setTask(c *call) (any, error) {
 }
 
 func closeRoom(c *call) (any, error) {
-	if _, err := c.add(says(typeClose, Operator, Everyone, "")); err != nil && !errors.Is(err, wire.RoomClosed) {
+	if _, err := c.add(says(typeClose, Operator, Everyone, "")); err != nil && !errors.Is(err, api.RoomClosed) {
 		return nil, err
 	}
 	return c.outcome(), nil

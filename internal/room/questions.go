@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"relay/internal/wire"
+	"relay/caller/api"
 )
 
 const maxQuestionsPerRole = 64
@@ -21,9 +21,9 @@ type Answer struct {
 
 // Reply is there once a question has one.
 type Reply struct {
-	From  string      `json:"from"`
-	Reply string      `json:"reply"`
-	Error *wire.Error `json:"error,omitzero"`
+	From  string     `json:"from"`
+	Reply string     `json:"reply"`
+	Error *api.Error `json:"error,omitzero"`
 }
 
 // ask posts a question or rejoins it, by its text or its ID, and waits.
@@ -50,7 +50,7 @@ func ask(c *call) (any, error) {
 	e, err := c.load(replyID)
 	answer := Answer{Outcome{Status: "answered"}, id, &Reply{e.From, e.Body, e.Error}}
 	if e.Error != nil {
-		answer.Status = wire.Failed
+		answer.Status = api.StatusFailed
 	}
 	return answer, err
 }
@@ -64,7 +64,7 @@ func (c *call) question(id int) (event, error) {
 }
 
 func errNoQuestion(id int) error {
-	return wire.NotFound.Errorf("%d is not a question that is yours to answer or await", id).WithHint("use the id of an ASK message")
+	return api.NotFound.Errorf("%d is not a question that is yours to answer or await", id).WithHint("use the id of an ASK message")
 }
 
 func (c *call) pose() (id int, err error) {
@@ -75,7 +75,7 @@ func (c *call) pose() (id int, err error) {
 			return 0, err
 		}
 		if to = m.role; m == c.me {
-			return 0, wire.Deadlock.Errorf("you are %s, and would wait for yourself", to).WithHint("relay room who lists the others")
+			return 0, api.Deadlock.Errorf("you are %s, and would wait for yourself", to).WithHint("relay room who lists the others")
 		}
 	}
 	if err := needText("the question", c.Text); err != nil {
@@ -88,10 +88,10 @@ func (c *call) pose() (id int, err error) {
 			return nil, nil
 		}
 		if chain := c.waitsFor(c.member(to), c.me, map[*member]bool{}); chain != nil {
-			return nil, wire.Deadlock.Errorf("asking %s would close a cycle of waiting: %s", to, strings.Join(append([]string{c.me.role}, chain...), " asks "))
+			return nil, api.Deadlock.Errorf("asking %s would close a cycle of waiting: %s", to, strings.Join(append([]string{c.me.role}, chain...), " asks "))
 		}
 		if len(c.me.asks) >= maxQuestionsPerRole {
-			return nil, wire.Busy.Errorf("you have %d questions that are open or whose replies are unread, which is the limit", maxQuestionsPerRole).WithHint("read your mail with relay room wait")
+			return nil, api.Busy.Errorf("you have %d questions that are open or whose replies are unread, which is the limit", maxQuestionsPerRole).WithHint("read your mail with relay room wait")
 		}
 		return []event{says(typeAsk, c.me.role, to, c.Text)}, nil
 	})
@@ -127,7 +127,7 @@ func reply(c *call) (any, error) {
 	id, earlier, err := c.answer(asked, says(typeReply, c.speaker(), "", c.Text))
 	if earlier != 0 {
 		if given, _ := c.load(earlier); given.From != c.speaker() || given.Body != c.Text {
-			return nil, wire.AlreadyAnswered.Errorf("%s has already answered question %d", given.From, c.ID)
+			return nil, api.AlreadyAnswered.Errorf("%s has already answered question %d", given.From, c.ID)
 		}
 	}
 	return c.receipt(cmp.Or(earlier, id), err)

@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"relay/internal/wire"
+	"relay/caller/api"
 )
 
 const (
@@ -77,18 +77,18 @@ func (q *Request) Check() error {
 	case size > maxDetailBytes:
 		return tooLong("the text of the flags, together,", maxDetailBytes)
 	case !valid:
-		return wire.InvalidRequest.Errorf("the text is not UTF-8").WithHint("convert it to UTF-8")
+		return api.InvalidRequest.Errorf("the text is not UTF-8").WithHint("convert it to UTF-8")
 	}
 	return nil
 }
 
 func tooLong(what string, limit int) error {
-	return wire.RequestTooLarge.Errorf("%s is longer than the limit of %d bytes", what, limit).WithHint("nothing was sent; shorten it, or put it in a shared file and name that")
+	return api.RequestTooLarge.Errorf("%s is longer than the limit of %d bytes", what, limit).WithHint("nothing was sent; shorten it, or put it in a shared file and name that")
 }
 
 func needText(what, text string) error {
 	if strings.TrimSpace(text) == "" {
-		return wire.InvalidRequest.Errorf("%s is empty", what).WithHint("give some text, or - to read it from stdin")
+		return api.InvalidRequest.Errorf("%s is empty", what).WithHint("give some text, or - to read it from stdin")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"relay/caller/api"
 	"relay/internal/store"
 	"relay/internal/wire"
 )
@@ -115,12 +116,12 @@ func (r *room) checkOpen(e event) error {
 	case r.closed:
 		return r.errClosed()
 	case (r.last >= maxEvents || r.size >= maxLogBytes) && e.Type != typeClose:
-		return wire.RequestTooLarge.Errorf("the room has reached its limit of %d events or %d bytes", maxEvents, maxLogBytes).WithHint("ask its owner for a new room")
+		return api.RequestTooLarge.Errorf("the room has reached its limit of %d events or %d bytes", maxEvents, maxLogBytes).WithHint("ask its owner for a new room")
 	}
 	return nil
 }
 
-func (r *room) errClosed() error { return wire.RoomClosed.Errorf("the room %s is closed", r.name) }
+func (r *room) errClosed() error { return api.RoomClosed.Errorf("the room %s is closed", r.name) }
 
 // followUp starts what the state calls for and no request will do.
 func (r *room) followUp() {
@@ -149,7 +150,7 @@ func (r *room) await(ctx context.Context, until time.Time, ready func() bool) (b
 		case <-timeUp:
 			return false, nil
 		case <-ctx.Done():
-			return false, wire.Cancelled.Errorf("the caller left")
+			return false, api.Cancelled.Errorf("the caller left")
 		}
 	}
 }
@@ -200,14 +201,14 @@ func (r *room) find(role string) (*member, error) {
 	if m := r.member(strings.TrimSpace(role)); m != nil {
 		return m, nil
 	}
-	return nil, wire.UnknownRole.Errorf("there is no role %.80q; the room has: %s", role, strings.Join(r.roles(), ", "))
+	return nil, api.UnknownRole.Errorf("there is no role %.80q; the room has: %s", role, strings.Join(r.roles(), ", "))
 }
 
 // findLive refuses a role that a capability holds, which reads no mail and edits nothing.
 func (r *room) findLive(role string) (*member, error) {
 	m, err := r.find(role)
 	if err == nil && m.capability != "" {
-		return nil, wire.InvalidRequest.Errorf("the capability %s holds %s, which only answers questions", m.capability, m.role).WithHint("name a role with a live agent; members reach this one with relay room ask")
+		return nil, api.InvalidRequest.Errorf("the capability %s holds %s, which only answers questions", m.capability, m.role).WithHint("name a role with a live agent; members reach this one with relay room ask")
 	}
 	return m, err
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"relay/internal/wire"
+	"relay/caller/api"
 )
 
 const (
@@ -175,7 +175,7 @@ func (c *call) grant(kind, to, reason string) []event {
 func (c *call) granted() (any, error) {
 	view := c.stickView()
 	if view.Holder != c.me.role {
-		return nil, wire.StaleTurn.Errorf("the stick has already moved on")
+		return nil, api.StaleTurn.Errorf("the stick has already moved on")
 	}
 	notes, err := c.openNotes()
 	view.Status, view.Notes = "granted", notes
@@ -225,9 +225,9 @@ func releaseStick(c *call) (any, error) {
 	}
 	_, err = c.commit(func() ([]event, error) {
 		if c.stick.holder != c.me || c.stick.turn != c.Turn {
-			return nil, wire.StaleTurn.Errorf("turn %d is over, or is not yours; the latest turn is %d", c.Turn, c.stick.turn)
+			return nil, api.StaleTurn.Errorf("turn %d is over, or is not yours; the latest turn is %d", c.Turn, c.stick.turn)
 		} else if next == c.me || next != nil && next.kicked {
-			return nil, wire.InvalidRequest.Errorf("the stick cannot go to %s, which is you or was kicked", next.role).WithHint("name another role, or leave out --to")
+			return nil, api.InvalidRequest.Errorf("the stick cannot go to %s, which is you or was kicked", next.role).WithHint("name another role, or leave out --to")
 		}
 		events := []event{release(Handoff{c.me.role, c.Turn, c.Status, c.NextAction, c.Refs, c.Questions, c.DoNot})}
 		if next != nil {
@@ -249,9 +249,9 @@ func takeOverStick(c *call) (any, error) {
 		case holder == c.me:
 			return nil, nil
 		case holder == nil:
-			return nil, wire.InvalidRequest.Errorf("nobody holds the stick").WithHint("use relay room stick take")
+			return nil, api.InvalidRequest.Errorf("nobody holds the stick").WithHint("use relay room stick take")
 		case !time.Now().After(c.leaseEnd()):
-			return nil, wire.StickHeld.Errorf("the lease of %s has %v to run", holder.role, time.Until(c.leaseEnd()).Round(time.Second))
+			return nil, api.StickHeld.Errorf("the lease of %s has %v to run", holder.role, time.Until(c.leaseEnd()).Round(time.Second))
 		}
 		return c.grant(typeTakeover, c.stick.holder.role, c.Text), nil
 	})

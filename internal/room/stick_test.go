@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"relay/internal/wire"
+	"relay/caller/api"
 )
 
 func TestTheSticksOrderOffersAndLease(t *testing.T) {
@@ -39,12 +39,12 @@ func TestTheSticksOrderOffersAndLease(t *testing.T) {
 		takeOver := func() result { return l.act("r", "B", "stick-takeover", Request{Text: "silent"}) }
 		for range 2 {
 			time.Sleep(44 * time.Minute)
-			m.want(takeOver().code == wire.StickHeld, "a lease that any command renews", l.act("r", "A", "who", Request{}))
+			m.want(takeOver().code == api.StickHeld, "a lease that any command renews", l.act("r", "A", "who", Request{}))
 		}
 		time.Sleep(46 * time.Minute)
 		m.want(take("B").Status == TimedOut, "expiry alone moves nothing", got)
 		got = takeOver()
-		m.want(got.Turn == 5 && release("A", 4).code == wire.StaleTurn, "taking over", got)
+		m.want(got.Turn == 5 && release("A", 4).code == api.StaleTurn, "taking over", got)
 	})
 }
 

@@ -21,8 +21,8 @@ const (
 	fileName   = "relay.db"
 	metaBucket = "meta"
 	formatKey  = "format"
-	// lockPatience covers a relay that is only just exiting.
-	lockPatience = time.Second
+	// lockTimeout covers a relay that is only just exiting.
+	lockTimeout = time.Second
 )
 
 // DB is an open state folder. Only one process can have it.
@@ -44,7 +44,7 @@ func Open(dir string) (*DB, error) {
 			return nil, fmt.Errorf("cannot set up the state folder %s: %w; it needs a writable disk with free space", dir, err)
 		}
 	}
-	bolt, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience})
+	bolt, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockTimeout})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("the state folder %s is in use by another relay: stop that one, or give this one its own --state-dir", dir)
 	} else if err != nil {

@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"relay/internal/testkit"
+	"relay/internal/test/testkit"
 	"relay/internal/text"
 )
 

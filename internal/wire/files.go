@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"relay/caller/api"
 )
 
 // Names of the parts of an upload.
@@ -13,16 +15,8 @@ const (
 	FilePart    = "file"
 )
 
-// File describes a file of a run.
-type File struct {
-	// Name is relative, with slashes between folders.
-	Name   string `json:"name"`
-	Size   int64  `json:"size"`
-	SHA256 string `json:"sha256"`
-}
-
 // TotalSize adds up the sizes of files.
-func TotalSize(files []File) (size int64) {
+func TotalSize(files []api.File) (size int64) {
 	for _, file := range files {
 		size += file.Size
 	}
@@ -46,17 +40,17 @@ func ValidFilePath(path string) bool {
 }
 
 // FilesTooLarge is the refusal of an upload past the limit, on either side.
-func FilesTooLarge(limit int64) *Error {
-	return RequestTooLarge.Errorf("the files are larger than the limit of %d bytes (--max-file-bytes)", limit).
+func FilesTooLarge(limit int64) *api.Error {
+	return api.RequestTooLarge.Errorf("the files are larger than the limit of %d bytes (--max-file-bytes)", limit).
 		WithHint("send less, or ask the publisher to raise --max-file-bytes")
 }
 
 // TooManyFiles is the refusal of an upload past the count, on either side.
-func TooManyFiles(limit int) *Error {
-	return RequestTooLarge.Errorf("there are more files than the limit of %d", limit).WithHint("send one archive instead")
+func TooManyFiles(limit int) *api.Error {
+	return api.RequestTooLarge.Errorf("there are more files than the limit of %d", limit).WithHint("send one archive instead")
 }
 
 // TakesNoFiles is the refusal of a file by a relay without --files.
-func TakesNoFiles() *Error {
-	return InvalidRequest.Errorf("this relay takes no files").WithHint("put the text in the request, or ask the publisher to pass --files")
+func TakesNoFiles() *api.Error {
+	return api.InvalidRequest.Errorf("this relay takes no files").WithHint("put the text in the request, or ask the publisher to pass --files")
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+
+	"relay/caller/api"
 )
 
 func FuzzParseLink(f *testing.F) {
@@ -29,7 +31,7 @@ func FuzzDecodeRequest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		request, err := DecodeRequest(body)
 		if err != nil {
-			if failure := AsError(err, LocalError); failure.Status != 400 || failure.Message == "" {
+			if failure := AsError(err, api.LocalError); failure.Status != 400 || failure.Message == "" {
 				t.Errorf("%q is refused with %+v", body, failure)
 			}
 		} else if again, err := DecodeRequest(request.Encode()); err != nil || !bytes.Equal(again.Input, request.Input) || again.ConversationID != request.ConversationID {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"relay/caller/api"
 )
 
 // MinKeyLength is the shortest access key, in characters.
@@ -38,7 +40,7 @@ func CheckKey(key string) error {
 func CheckName(what, name string) error {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	if name == "" || len(name) > 64 || name[0] == '-' || strings.Trim(name, plain) != "" {
-		return InvalidRequest.Errorf("%.80q cannot be the name of a %s", name, what).WithHint("use up to 64 letters, digits, - and _, and do not start with -")
+		return api.InvalidRequest.Errorf("%.80q cannot be the name of a %s", name, what).WithHint("use up to 64 letters, digits, - and _, and do not start with -")
 	}
 	return nil
 }

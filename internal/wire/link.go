@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"relay/caller/api"
 )
 
 // Link is a relay's address, with the key and pin that its fragment may carry.
@@ -33,17 +35,17 @@ func ParseLink(target string) (link Link, err error) {
 	base, err := url.Parse(address)
 	switch {
 	case err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "":
-		return link, InvalidTarget.Errorf("the target is not a URL that starts with http:// or https://")
+		return link, api.InvalidTarget.Errorf("the target is not a URL that starts with http:// or https://")
 	case base.User != nil || base.RawQuery != "":
-		return link, InvalidTarget.Errorf("the target must not have a user name or a query")
+		return link, api.InvalidTarget.Errorf("the target must not have a user name or a query")
 	}
 	if port, err := strconv.ParseUint(base.Port(), 10, 16); base.Port() != "" && (err != nil || port == 0) {
-		return link, InvalidTarget.Errorf("the target's port must be from 1 to 65535")
+		return link, api.InvalidTarget.Errorf("the target's port must be from 1 to 65535")
 	}
 	base.Path, base.RawPath, base.ForceQuery = strings.TrimRight(base.Path, "/"), strings.TrimRight(base.RawPath, "/"), false
 	fields, err := url.ParseQuery(fragment)
 	if err != nil || fragment != "" && fields.Get("key")+fields.Get("pin") == "" {
-		return link, InvalidTarget.Errorf("the link has no key after its #").WithHint("copy the whole link, and put it in quotes")
+		return link, api.InvalidTarget.Errorf("the link has no key after its #").WithHint("copy the whole link, and put it in quotes")
 	}
 	link = Link{URL: base, Key: fields.Get("key")}
 	if fields.Has("pin") {
@@ -62,7 +64,7 @@ func PinOf(certificate *x509.Certificate) string {
 func ParsePin(pin string) (string, error) {
 	sum, err := hex.DecodeString(strings.TrimSpace(pin))
 	if err != nil || len(sum) != sha256.Size {
-		return "", InvalidTarget.Errorf("the pin is not 64 hexadecimal digits").WithHint("copy the whole pin or link from the publisher")
+		return "", api.InvalidTarget.Errorf("the pin is not 64 hexadecimal digits").WithHint("copy the whole pin or link from the publisher")
 	}
 	return hex.EncodeToString(sum), nil
 }

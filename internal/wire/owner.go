@@ -3,6 +3,8 @@ package wire
 import (
 	"slices"
 	"time"
+
+	"relay/caller/api"
 )
 
 // OwnerPrefix comes before the routes of the owner's listener.
@@ -43,13 +45,13 @@ type KeyList struct {
 
 // OwnedRun is a run as the relay's owner sees it.
 type OwnedRun struct {
-	Run
+	api.Run
 	Capability string `json:"capability"`
 	Caller     string `json:"caller"`
 	Address    string `json:"address"`
 	// Input and Attached are there until the run ends, when one run is asked for.
-	Input    string `json:"input,omitzero"`
-	Attached []File `json:"attached,omitempty"`
+	Input    string     `json:"input,omitzero"`
+	Attached []api.File `json:"attached,omitempty"`
 }
 
 // CallerUsage is what one caller has used since the relay started.
@@ -58,7 +60,7 @@ type CallerUsage struct {
 	Runs    int     `json:"runs"`
 	Failed  int     `json:"failed"`
 	Seconds float64 `json:"seconds"`
-	Usage
+	api.Usage
 }
 
 // Status is what a relay tells its owner.
@@ -68,7 +70,7 @@ type Status struct {
 	Pin          string        `json:"pin,omitzero"`
 	StartedAt    time.Time     `json:"started_at"`
 	SharedKey    bool          `json:"shared_key"`
-	Capabilities []Choice      `json:"capabilities"`
+	Capabilities []api.Choice  `json:"capabilities"`
 	Runs         []OwnedRun    `json:"runs"`
 	Usage        []CallerUsage `json:"usage"`
 	// Rooms says that the relay hosts rooms.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"relay/caller/api"
 )
 
 // Request is what a caller asks for.
@@ -75,16 +77,16 @@ func DecodeRequest(data []byte) (Request, error) {
 	var body requestBody
 	if err := Unmarshal(data, &body); err != nil {
 		if wrong, ok := errors.AsType[*json.SemanticError](err); ok && jsontext.Value(data).IsValid(reading) {
-			return Request{}, InvalidRequest.Errorf("%s", fieldTypes[wrong.JSONPointer])
+			return Request{}, api.InvalidRequest.Errorf("%s", fieldTypes[wrong.JSONPointer])
 		}
 		return Request{}, invalidJSON(data, err)
 	}
 	request := Request{Input: body.Input, NewConversation: body.NewConversation, ConversationID: body.ConversationID, ForkID: body.ForkID}
 	switch {
 	case body.Input == nil && body.InputBase64 == nil:
-		return Request{}, InvalidRequest.Errorf("the body has no input")
+		return Request{}, api.InvalidRequest.Errorf("the body has no input")
 	case body.Input != nil && body.InputBase64 != nil:
-		return Request{}, InvalidRequest.Errorf("the body has both input and input_base64").WithHint("send only one of them")
+		return Request{}, api.InvalidRequest.Errorf("the body has both input and input_base64").WithHint("send only one of them")
 	case body.Input == nil:
 		request.Input = body.InputBase64
 	}
@@ -94,25 +96,25 @@ func DecodeRequest(data []byte) (Request, error) {
 // Check refuses fields that contradict each other.
 func (r Request) Check() error {
 	if r.NewConversation && r.ConversationID != "" {
-		return InvalidRequest.Errorf("the request has both new_conversation and conversation_id").WithHint("send only one of them")
+		return api.InvalidRequest.Errorf("the request has both new_conversation and conversation_id").WithHint("send only one of them")
 	}
 	if r.ForkID != "" && r.ConversationID != "" {
-		return InvalidRequest.Errorf("the request has both fork_conversation_id and conversation_id").WithHint("send only one of them")
+		return api.InvalidRequest.Errorf("the request has both fork_conversation_id and conversation_id").WithHint("send only one of them")
 	}
 	return nil
 }
 
 func invalidJSON(data []byte, err error) error {
 	if !utf8.Valid(data) {
-		return InvalidJSON.Errorf("the body is not UTF-8")
+		return api.InvalidJSON.Errorf("the body is not UTF-8")
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return InvalidJSON.Errorf("the body is not valid JSON at byte %d: %v", syntax.ByteOffset, syntax.Err)
+		return api.InvalidJSON.Errorf("the body is not valid JSON at byte %d: %v", syntax.ByteOffset, syntax.Err)
 	}
-	return InvalidJSON.Errorf("the body is not valid JSON")
+	return api.InvalidJSON.Errorf("the body is not valid JSON")
 }
 
 // TooLarge is the refusal of a body past the limit, on either side.
-func TooLarge(limit int64) *Error {
-	return RequestTooLarge.Errorf("the request is larger than the limit of %d bytes (--max-request-bytes)", limit)
+func TooLarge(limit int64) *api.Error {
+	return api.RequestTooLarge.Errorf("the request is larger than the limit of %d bytes (--max-request-bytes)", limit)
 }

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
@@ -33,7 +34,7 @@ func TestOnlyWhatJSONRequiresIsEscaped(t *testing.T) {
 		Filter(func(r rune) bool { return r >= ' ' && r != '"' && r != '\\' }))
 	rapid.Check(t, func(t *rapid.T) {
 		s := plain.Draw(t, "s")
-		for _, encoded := range [][]byte{wire.Request{Input: []byte(s)}.Encode(), wire.Marshal(wire.Reply{Result: s})} {
+		for _, encoded := range [][]byte{wire.Request{Input: []byte(s)}.Encode(), wire.Marshal(api.Reply{Result: s})} {
 			if !bytes.Contains(encoded, []byte(`:"`+s+`"`)) {
 				t.Fatalf("encoded as %s", encoded)
 			}
@@ -48,7 +49,7 @@ func TestARefusedBodyGetsTheRightCodeAndAMessage(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		body := []byte("{" + strings.Join(rapid.SliceOfN(field, 0, 4).Draw(t, "fields"), ",") + "}")
 		_, err := wire.DecodeRequest(body)
-		if errors.Is(err, wire.InvalidJSON) == json.Valid(body) || err != nil && err.Error() == "" {
+		if errors.Is(err, api.InvalidJSON) == json.Valid(body) || err != nil && err.Error() == "" {
 			t.Fatalf("%s: %#v", body, err)
 		}
 	})
@@ -57,7 +58,7 @@ func TestARefusedBodyGetsTheRightCodeAndAMessage(t *testing.T) {
 // A caller who waits less than the real time would be refused again.
 func TestRetryAfterRoundsUp(t *testing.T) {
 	for wait, want := range map[time.Duration]int{1: 1, time.Second: 1, time.Second + 1: 2} {
-		if got := wire.Busy.Errorf("").After(wait).RetryAfter; got != want {
+		if got := api.Busy.Errorf("").After(wait).RetryAfter; got != want {
 			t.Errorf("%v became %d seconds", wait, got)
 		}
 	}
@@ -65,8 +66,8 @@ func TestRetryAfterRoundsUp(t *testing.T) {
 
 // One cause may stop many runs, and each adds its own run ID.
 func TestAsErrorCopies(t *testing.T) {
-	cause := wire.ShuttingDown.Errorf("bye")
-	if got := wire.AsError(fmt.Errorf("stopped: %w", cause), wire.LocalError); got == cause || *got != *cause {
+	cause := api.ShuttingDown.Errorf("bye")
+	if got := wire.AsError(fmt.Errorf("stopped: %w", cause), api.LocalError); got == cause || *got != *cause {
 		t.Errorf("got %#v", got)
 	}
 }

@@ -1,0 +1,163 @@
+// Package auth knows who is calling: their keys, of which it keeps only hashes, and their shares.
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"relay/caller/api"
+	"relay/internal/store"
+	"relay/internal/wire"
+)
+
+const (
+	bucket  = "keys"
+	maxKeys = 10000
+)
+
+// saved is a key on disk. Its JSON is part of the state folder's format.
+type saved struct {
+	wire.Grant
+	ID      string    `json:"id"`
+	Hash    string    `json:"hash"`
+	Created time.Time `json:"created"`
+}
+
+type key struct {
+	saved
+	holder *Principal
+	end    context.CancelCauseFunc
+	expiry *time.Timer
+}
+
+// Ring holds a relay's named keys. On nil, it finds none.
+type Ring struct {
+	db *store.DB
+	// changing is held across a write to disk, which mu never is.
+	changing       sync.Mutex
+	mu             sync.Mutex
+	byName, byHash map[string]*key
+}
+
+// Open loads the keys of a state folder.
+func Open(db *store.DB) (*Ring, error) {
+	r := &Ring{db: db, byName: map[string]*key{}, byHash: map[string]*key{}}
+	return r, db.Each(bucket, func(value []byte) error {
+		var one saved
+		err := wire.Unmarshal(value, &one)
+		r.add(one)
+		return err
+	})
+}
+
+// A key has 128 random bits, so a fast hash cannot be searched, nor the map's timing used.
+func hash(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(secret))) }
+
+func (r *Ring) add(one saved) *key {
+	life, end := context.WithCancelCause(context.Background())
+	k := &key{saved: one, holder: &Principal{Grant: one.Grant, ID: one.ID, Context: life}, end: end}
+	if !one.ExpiresAt.IsZero() {
+		k.expiry = time.AfterFunc(time.Until(one.ExpiresAt), k.expire)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.byName[one.Name], r.byHash[one.Hash] = k, k
+	return k
+}
+
+func (k *key) expire() { k.end(api.Unauthorized.Errorf("the access key has expired")) }
+
+// active goes by the wall clock, as timers stop while a laptop sleeps.
+func (k *key) active() bool {
+	if !k.ExpiresAt.IsZero() && !time.Now().Before(k.ExpiresAt.Round(0)) {
+		k.expire()
+	}
+	return k.holder.Context.Err() == nil
+}
+
+func (k *key) describe() wire.Key {
+	described := wire.Key{Grant: k.Grant, CreatedAt: k.Created, Status: "active"}
+	if !k.active() {
+		described.Status = "expired"
+	}
+	return described
+}
+
+// Find returns the holder of a key, whose Context may be over, or nil.
+func (r *Ring) Find(secret string) *Principal {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	k := r.byHash[hash(secret)]
+	if k == nil {
+		return nil
+	}
+	k.active()
+	return k.holder
+}
+
+// List describes every key, by name.
+func (r *Ring) List() (all []wire.Key) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(r.byName)) {
+		all = append(all, r.byName[name].describe())
+	}
+	return all
+}
+
+// Issue makes a key, in place of an expired one of that name, and returns its secret.
+func (r *Ring) Issue(grant wire.Grant) (described wire.Key, secret string, err error) {
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	old := r.byName[grant.Name]
+	switch {
+	case old != nil && old.active():
+		return described, "", api.InvalidRequest.Errorf("%s already has a key", grant.Name).WithHint("choose another name, or first run: relay revoke %s", grant.Name)
+	case old == nil && len(r.byName) >= maxKeys:
+		return described, "", api.InvalidRequest.Errorf("there are %d keys, which is the limit", maxKeys).WithHint("revoke some")
+	}
+	secret = wire.NewKey()
+	one := saved{Grant: grant, ID: rand.Text(), Hash: hash(secret), Created: time.Now().UTC().Truncate(time.Second)}
+	if err := r.db.Apply(store.Change{Bucket: bucket, Key: one.Name, Value: wire.Marshal(one)}); err != nil {
+		return described, "", wire.Storage(err)
+	}
+	if old != nil {
+		r.remove(old)
+	}
+	return r.add(one).describe(), secret, nil
+}
+
+// Revoke ends a key at once, even if that cannot be saved.
+func (r *Ring) Revoke(name string) (wire.Key, error) {
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	k := r.byName[name]
+	if k == nil {
+		return wire.Key{}, api.NotFound.Errorf("there is no key named %.80q", name).WithHint("relay keys lists them")
+	}
+	k.end(api.Unauthorized.Errorf("the access key was revoked"))
+	if err := r.db.Apply(store.Change{Bucket: bucket, Key: name}); err != nil {
+		return wire.Key{}, wire.Storage(err).WithHint("the key is off only until a restart: free disk space, then revoke it again")
+	}
+	r.remove(k)
+	return wire.Key{Grant: k.Grant, CreatedAt: k.Created, Status: "revoked"}, nil
+}
+
+// remove leaves the hash until a restart, so that the audit log can name whoever goes on trying it.
+func (r *Ring) remove(k *key) {
+	if k.expiry != nil {
+		k.expiry.Stop()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.byName, k.Name)
+}

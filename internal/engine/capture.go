@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"bytes"
+	"strings"
+
+	"relay/caller/api"
+	"relay/internal/text"
+)
+
+// outputWriter logs stdout up to the limit, and stops the run past it.
+type outputWriter struct {
+	run      *Run
+	limit    int
+	overflow error
+}
+
+func (w *outputWriter) Write(p []byte) (int, error) {
+	if w.overflow != nil {
+		return len(p), nil
+	}
+	w.run.update(func(r *record) {
+		fits := p[:min(len(p), w.limit-len(r.Log.Output))]
+		r.Log.Output = append(r.Log.Output, fits...)
+		whole := text.WholeCharacters(r.Log.Output)
+		r.Log.publish(len(whole))
+		if len(fits) < len(p) {
+			r.Log.Output = whole
+			w.overflow = api.OutputTooLarge.Errorf("the command wrote more than the limit of %d bytes (--max-output-bytes)", w.limit)
+			w.run.stop(w.overflow)
+		}
+	})
+	return len(p), nil
+}
+
+// stderrWriter keeps the end of stderr and, if that is shared, reports its lines.
+type stderrWriter struct {
+	text.TailBuffer
+	report func(line string) // nil unless stderr is shared
+	line   []byte
+}
+
+func (w *stderrWriter) Write(p []byte) (int, error) {
+	for rest := p; w.report != nil && len(rest) > 0; {
+		// A carriage return ends a line of a progress bar.
+		end := bytes.IndexAny(rest, "\r\n")
+		if end < 0 {
+			w.extendLine(rest)
+			break
+		}
+		w.extendLine(rest[:end])
+		w.endLine()
+		rest = rest[end+1:]
+	}
+	return w.TailBuffer.Write(p)
+}
+
+func (w *stderrWriter) extendLine(p []byte) {
+	w.line = append(w.line, p[:min(len(p), maxProgressLine+1-len(w.line))]...)
+}
+
+func (w *stderrWriter) endLine() {
+	if line := string(w.line); strings.TrimSpace(line) != "" {
+		w.report(line)
+	}
+	w.line = w.line[:0]
+}
+
+func (r *Run) progress(line string) {
+	r.update(func(r *record) { r.Log.addProgress(line) })
+}
+
+type draftWriter struct{ run *Run }
+
+func (w draftWriter) Write(p []byte) (int, error) {
+	w.run.update(func(r *record) { r.Log.addDraft(p) })
+	return len(p), nil
+}

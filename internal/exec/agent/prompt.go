@@ -1,0 +1,50 @@
+package agent
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"relay/caller/api"
+	"relay/internal/engine"
+	"relay/internal/text"
+)
+
+// Prepare implements engine.Preparer. A model would make nonsense of anything but text.
+func (*Executor) Prepare(input []byte) ([]byte, error) {
+	if input = text.DecodeBytes(input); utf8.Valid(input) && bytes.IndexByte(input, 0) < 0 {
+		return input, nil
+	}
+	return nil, api.InvalidRequest.Errorf("an agent's request must be text, and this one has other bytes").
+		WithHint("attach an image or other file with --file PATH, which needs the publisher's --files; save text in another encoding as UTF-8")
+}
+
+// prompt is what reaches the agent's stdin. A new thread needs the
+// instructions and the transcript; an old one has them.
+func (e *Executor) prompt(job *engine.Job, newThread bool) []byte {
+	prompt := job.Input
+	if newThread {
+		prompt = job.History.Prompt(prompt)
+	}
+	start := bytes.TrimSpace(prompt)
+	switch {
+	case newThread && e.config.Instructions != "":
+		prompt = fmt.Appendf(nil, "Standing instructions from the owner of this workspace:\n\n%s\n\nRequest:\n\n%s", e.config.Instructions, prompt)
+	case len(start) == 0 || start[0] == '/' || start[0] == '!':
+		// The CLI would refuse it, or take it for one of its own commands.
+		prompt = fmt.Appendf(nil, "Request:\n\n%s", prompt)
+	}
+	var notes []byte
+	if job.Folder != nil && len(job.Folder.Inputs) > 0 {
+		notes = append(notes, "\n\nAttached files, which you can read during this turn:"...)
+		for _, file := range job.Folder.Inputs {
+			notes = fmt.Appendf(notes, "\n- %s", filepath.Join(job.Folder.InputDir(), file.Name))
+		}
+	}
+	if job.Folder != nil && e.config.AllowWrite {
+		notes = fmt.Appendf(notes, "\n\nTo return a file with this answer, save it in %s", job.Folder.OutputDir())
+	}
+	return bytes.ToValidUTF8(slices.Concat(prompt, notes), []byte("\ufffd"))
+}

@@ -1,0 +1,60 @@
+package a2a
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"relay/caller/api"
+	"relay/internal/wire"
+)
+
+// envelope is what relay reads of a request ahead of the library.
+type envelope struct {
+	ID     jsontext.Value `json:"id"`
+	Method string         `json:"method"`
+	Params struct {
+		Message struct {
+			Parts []struct {
+				Text jsontext.Value `json:"text"`
+				Raw  jsontext.Value `json:"raw"`
+				URL  jsontext.Value `json:"url"`
+				Data jsontext.Value `json:"data"`
+			} `json:"parts"`
+		} `json:"message"`
+	} `json:"params"`
+}
+
+const (
+	invalidParams       = -32602
+	versionNotSupported = -32009
+)
+
+// screen answers the mistakes that the library would misname, and reports whether there was none.
+func (d *Handler) screen(w http.ResponseWriter, r *http.Request, body []byte) bool {
+	if wire.Unmarshal(body, &d.envelope) != nil {
+		return true
+	}
+	refuse := func(code int, message string) bool {
+		d.OnRefusal(api.InvalidRequest.Errorf("%s", message))
+		w.Header().Set("Content-Type", "application/json")
+		_ = wire.WriteLine(w, map[string]any{"jsonrpc": "2.0", "id": d.envelope.ID, "error": map[string]any{"code": code, "message": message}})
+		return false
+	}
+	if strings.HasPrefix(d.envelope.Method, "message/") || strings.HasPrefix(d.envelope.Method, "tasks/") {
+		return refuse(versionNotSupported, "that method is from A2A 0.3, and this relay speaks 1.0: use SendMessage, GetTask and the like")
+	}
+	for _, part := range d.envelope.Params.Message.Parts {
+		if len(slices.DeleteFunc([]jsontext.Value{part.Text, part.Raw, part.URL, part.Data}, func(v jsontext.Value) bool { return v == nil })) != 1 {
+			return refuse(invalidParams, "a part needs exactly one of text, data and raw")
+		}
+	}
+	if d.envelope.Method != "" && !bytes.Contains(body, []byte(`"params"`)) {
+		r.Body = io.NopCloser(io.MultiReader(strings.NewReader(`{"params":{},`), bytes.NewReader(bytes.TrimSpace(body)[1:])))
+	}
+	return true
+}

@@ -1,0 +1,113 @@
+package a2a
+
+import (
+	"bytes"
+	"context"
+	"iter"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"relay/caller/api"
+	"relay/internal/engine"
+)
+
+type events = iter.Seq2[a2a.Event, error]
+
+// SendStreamingMessage starts a run that outlives the stream.
+func (d *Handler) SendStreamingMessage(ctx context.Context, request *a2a.SendMessageRequest) events {
+	started, err := d.submit(request, d.Engine.Submit)
+	return d.stream(ctx, started, err)
+}
+
+// SubscribeToTask replays the output from its start.
+func (d *Handler) SubscribeToTask(ctx context.Context, request *a2a.SubscribeToTaskRequest) events {
+	found, err := d.find(request.ID)
+	if err == nil && new(found.Summary()).Finished() {
+		err = d.refuse(a2a.ErrUnsupportedOperation, errFinished())
+	}
+	return d.stream(ctx, found, err)
+}
+
+func (d *Handler) stream(ctx context.Context, r *engine.Run, err error) events {
+	return func(yield func(a2a.Event, error) bool) {
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		state := r.Summary()
+		if state.Finished() { // a client would stop at a task that is over
+			state.Status, state.Error = api.StatusRunning, nil
+		}
+		t := translator{door: d, run: r, task: taskOf(r, state)}
+		if !yield(new(*t.task), nil) {
+			return
+		}
+		for event := range r.Watch(ctx) {
+			for _, update := range t.translate(event) {
+				if d.Caller.Revoked() != nil || !yield(update, nil) {
+					return
+				}
+			}
+			if event.Type == api.EventDone {
+				r.Delivered()
+			}
+		}
+	}
+}
+
+// translator turns a run's events into a task's.
+type translator struct {
+	door  *Handler
+	run   *engine.Run
+	task  *a2a.Task
+	begun bool
+	// lineEnds wait for more output, so that the chunks add up to the result.
+	lineEnds []byte
+}
+
+func (t *translator) translate(event api.Event) []a2a.Event {
+	switch {
+	case event.Type == api.EventDone:
+		return t.ending(event.Run)
+	case event.Type == api.EventProgress:
+		return []a2a.Event{a2a.NewStatusUpdateEvent(t.task, a2a.TaskStateWorking, say(t.task, event.Text))}
+	case event.Type == api.EventOutput:
+		piece := append([]byte(event.Text), event.Base64...)
+		body := bytes.TrimRight(piece, "\r\n")
+		if len(body) == 0 {
+			t.lineEnds = append(t.lineEnds, piece...)
+			return nil
+		}
+		output := slices.Concat(t.lineEnds, body)
+		t.lineEnds = piece[len(body):]
+		return []a2a.Event{t.chunk(output, false)}
+	case event.Status == api.StatusRunning && t.task.Status.State == a2a.TaskStateSubmitted:
+		return []a2a.Event{a2a.NewStatusUpdateEvent(t.task, a2a.TaskStateWorking, nil)}
+	}
+	return nil
+}
+
+func (t *translator) chunk(output []byte, last bool) a2a.Event {
+	artifact := result(string(output), nil)
+	if !utf8.Valid(output) {
+		artifact = result("", output)
+	}
+	defer func() { t.begun = true }()
+	return &a2a.TaskArtifactUpdateEvent{TaskID: t.task.ID, ContextID: t.task.ContextID, Artifact: artifact, Append: t.begun, LastChunk: last}
+}
+
+func (t *translator) ending(state api.Run) (updates []a2a.Event) {
+	if state.Reply != nil {
+		if state.ResultBase64 == nil {
+			t.lineEnds = nil
+		}
+		updates = append(updates, t.chunk(t.lineEnds, true))
+		for _, file := range t.door.artifacts(t.run, state.Reply, maxInlineBytes)[1:] {
+			updates = append(updates, &a2a.TaskArtifactUpdateEvent{TaskID: t.task.ID, ContextID: t.task.ContextID, Artifact: file, LastChunk: true})
+		}
+	}
+	task := taskOf(t.run, state)
+	return append(updates, &a2a.TaskStatusUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Status: task.Status, Metadata: task.Metadata})
+}

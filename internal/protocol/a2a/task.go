@@ -1,0 +1,103 @@
+package a2a
+
+import (
+	"cmp"
+	"io"
+	"net/url"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"relay/caller/api"
+	"relay/internal/engine"
+	"relay/internal/wire"
+)
+
+const (
+	resultArtifact = "result"
+	// maxInlineBytes keeps a reply within what clients take in one event.
+	maxInlineBytes = 4 << 20
+)
+
+var states = map[string]a2a.TaskState{
+	api.StatusPendingApproval: a2a.TaskStateSubmitted,
+	api.StatusQueued:          a2a.TaskStateSubmitted,
+	api.StatusRunning:         a2a.TaskStateWorking,
+	api.StatusSucceeded:       a2a.TaskStateCompleted,
+	api.StatusFailed:          a2a.TaskStateFailed,
+	api.StatusCancelled:       a2a.TaskStateCanceled,
+}
+
+// taskOf describes a run in the given state, without artifacts.
+func taskOf(r *engine.Run, state api.Run) *a2a.Task {
+	task := &a2a.Task{ID: a2a.TaskID(r.ID()), ContextID: r.ConversationID()}
+	task.Status = a2a.TaskStatus{State: states[state.Status], Timestamp: new(cmp.Or(state.FinishedAt, state.StartedAt, state.CreatedAt))}
+	switch {
+	case state.Error != nil:
+		task.Status.Message = say(task, state.Error.Message+"; "+state.Error.Hint)
+		if task.SetMeta("error", state.Error); state.Error.Code == api.Denied {
+			task.Status.State = a2a.TaskStateRejected
+		}
+	case state.Reply != nil:
+		rest := *state.Reply
+		rest.Result, rest.ResultBase64 = "", nil
+		_ = wire.Unmarshal(wire.Marshal(rest), &task.Metadata)
+		if delete(task.Metadata, "result"); rest.AnswerTruncated {
+			task.Status.Message = say(task, wire.TruncatedWarning)
+		}
+	case state.Status == api.StatusPendingApproval:
+		task.Status.Message = say(task, "waiting for the publisher's approval")
+	}
+	return task
+}
+
+func say(task *a2a.Task, text string) *a2a.Message {
+	return a2a.NewMessageForTask(a2a.MessageRoleAgent, task, a2a.NewTextPart(text))
+}
+
+// deliver returns the whole task, which the engine may then drop early.
+func (d *Handler) deliver(r *engine.Run) *a2a.Task {
+	state := r.View()
+	task := taskOf(r, state)
+	if state.Finished() {
+		task.Artifacts = d.artifacts(r, state.Reply, maxInlineBytes)
+		r.Delivered()
+	}
+	return task
+}
+
+// artifacts are the result, then the files: inline while there is room, and else by URL.
+func (d *Handler) artifacts(r *engine.Run, reply *api.Reply, room int64) []*a2a.Artifact {
+	if reply == nil {
+		return nil
+	}
+	all := []*a2a.Artifact{result(reply.Result, reply.ResultBase64)}
+	for _, file := range reply.Files {
+		part := a2a.NewFileURLPart(a2a.URL(d.URL+wire.RunsPath+"/"+r.ID()+"/files/"+url.PathEscape(file.Name)), "")
+		if file.Size < room {
+			if content, err := readFile(r, file.Name); err == nil {
+				part, room = a2a.NewRawPart(content), room-file.Size
+				r.FileDelivered(file.Name)
+			}
+		}
+		part.Filename, part.MediaType = file.Name, "application/octet-stream"
+		all = append(all, &a2a.Artifact{ID: a2a.ArtifactID("file:" + file.Name), Name: file.Name, Parts: a2a.ContentParts{part}})
+	}
+	return all
+}
+
+func result(text string, raw []byte) *a2a.Artifact {
+	part := a2a.NewTextPart(text)
+	if raw != nil {
+		part = a2a.NewRawPart(raw)
+	}
+	return &a2a.Artifact{ID: resultArtifact, Name: resultArtifact, Parts: a2a.ContentParts{part}}
+}
+
+func readFile(r *engine.Run, name string) ([]byte, error) {
+	file, listed, err := r.OpenFile(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, listed.Size))
+}

@@ -1,0 +1,38 @@
+package durability_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"relay/internal/test/testkit"
+)
+
+func TestAFullDiskIsAClearErrorAndDamagesNothing(t *testing.T) {
+	if out, err := exec.Command(testkit.Need(t, "unshare"), "-rm", "true").CombinedOutput(); err != nil {
+		testkit.Lacking(t, "cannot make a mount namespace: "+string(out))
+	}
+	disk := t.TempDir()
+	cmd := testkit.Command(t, "serve", "--port", "0", "--state-dir", disk+"/state", "cat")
+	cmd.Args = append([]string{"unshare", "-rm", "sh", "-c", `mount -t tmpfs -o size=1m tmpfs "$0" && exec "$@"`, disk}, cmd.Args...)
+	cmd.Path = testkit.Need(t, "unshare")
+	relay := testkit.StartRelay(t, cmd)
+	id := relay.Call(t, "ask", "--json", "--new-conversation", "remember me").Reply(t).Text("conversation_id")
+
+	ballast := fmt.Sprintf("/proc/%d/root%s/ballast", cmd.Process.Pid, disk)
+	if err := os.WriteFile(ballast, make([]byte, 2<<20), 0o600); os.IsPermission(err) {
+		testkit.Lacking(t, "cannot reach into the relay's mount namespace: "+err.Error())
+	}
+	failure := relay.Call(t, "ask", "--json", "--conversation", id, strings.Repeat("unsaved ", 10000)).Failure(t, 1, "STORAGE_ERROR")
+	if !strings.Contains(failure.Text("message"), "no space left") {
+		t.Errorf("got %v", failure)
+	}
+	if err := os.Remove(ballast); err != nil {
+		t.Fatal(err)
+	}
+	if got := relay.Call(t, "ask", "--json", "--conversation", id, "x").Reply(t).Text("result"); !strings.Contains(got, "remember me") || strings.Contains(got, "unsaved") {
+		t.Errorf("the conversation is now %.200q", got)
+	}
+}
