@@ -8,7 +8,6 @@ import (
 	"github.com/VictoriaMetrics/metrics"
 
 	"relay/caller/api"
-	"relay/conversation"
 	"relay/internal/engine"
 	"relay/internal/exec/agent"
 	"relay/internal/exec/process"
@@ -92,12 +91,14 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 	}
 	e.engine, err = engine.New(engine.Config{
 		Name: c.Name, Node: s.config.Node, Executor: executor,
-		Timeout: c.ExecutionTimeout, MaxInputBytes: c.MaxRequestBytes, MaxOutputBytes: c.MaxOutputBytes, ShareStderr: c.ShareStderr,
-		MaxConcurrency: c.MaxConcurrency, MaxQueue: c.MaxQueue, QueueTimeout: c.QueueTimeout, RateLimit: c.RateLimit,
-		RunTTL: c.RunTTL, MaxKeptRuns: c.MaxKeptRuns, MaxKeptBytes: int64(c.MaxKeptBytes),
-		Conversations: conversation.Config{MaxConversations: c.MaxConversations, MaxHistoryBytes: c.MaxHistoryBytes, TTL: c.ConversationTTL},
-		Files:         e.area, TakesFiles: c.Files, Store: s.store, Space: space,
-		Approve: c.Approve, ApprovalTimeout: c.ApprovalTimeout,
+		ShareStderr: c.ShareStderr, Limits: engine.Limits{
+			ExecutionTimeout: c.ExecutionTimeout, MaxRequestBytes: c.MaxRequestBytes, MaxOutputBytes: c.MaxOutputBytes, ApprovalTimeout: c.ApprovalTimeout,
+			MaxConcurrency: c.MaxConcurrency, MaxQueue: c.MaxQueue, QueueTimeout: c.QueueTimeout, RateLimit: c.RateLimit,
+			RunTTL: c.RunTTL, MaxKeptRuns: c.MaxKeptRuns, MaxKeptBytes: c.MaxKeptBytes,
+			MaxConversations: c.MaxConversations, MaxHistoryBytes: c.MaxHistoryBytes, ConversationTTL: c.ConversationTTL,
+		},
+		Files: e.area, TakesFiles: c.Files, Store: s.store, Space: space,
+		Approve: c.Approve,
 		Secrets: e.secrets, Log: log, OnFinish: func(a engine.Account) { s.record(e, a) },
 	})
 	return e, err

@@ -28,32 +28,21 @@ func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *engine
 	send := func(text []byte) bool {
 		allowWrite(w, len(text))
 		_, err := w.Write(text)
-		return err == nil && http.NewResponseController(w).Flush() == nil
+		return err == nil && flush(w)
 	}
-	for open := send(nil) && r.Method != http.MethodHead; open; {
-		events, changed := found.Events(last)
-		if events == nil && changed == nil || v.caller.Revoked() != nil {
-			break
+	if !send(nil) || r.Method == http.MethodHead {
+		return nil
+	}
+	// It is too late for an error: the caller comes back, and gets it then.
+	_ = found.Watch(r.Context(), last, keepAliveInterval, func(events []api.Event) bool {
+		if len(events) == 0 {
+			return send([]byte(": keep-alive\n\n"))
 		}
 		var batch []byte
 		for _, event := range events {
 			batch = fmt.Appendf(batch, "id: %d\nevent: %s\ndata: %s\n\n", event.ID, event.Type, wire.Marshal(event))
-			last = event.ID
 		}
-		if events != nil {
-			if open = send(batch); open && events[0].Type == api.EventDone {
-				found.Delivered()
-				break
-			}
-			continue
-		}
-		select {
-		case <-changed:
-		case <-time.After(keepAliveInterval):
-			open = send([]byte(": keep-alive\n\n"))
-		case <-r.Context().Done():
-			open = false
-		}
-	}
+		return send(batch)
+	})
 	return nil
 }

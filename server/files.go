@@ -8,6 +8,7 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/http"
+	"os"
 	"path"
 	"sync/atomic"
 	"time"
@@ -97,23 +98,17 @@ func (e *endpoint) receive(part *multipart.Part, into *engine.Request) (err erro
 }
 
 func download(w http.ResponseWriter, r *http.Request, _ visit, found *engine.Run) error {
-	file, listed, err := found.OpenFile(r.PathValue("name"))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	header := w.Header()
-	header.Set("Content-Type", "application/octet-stream")
-	header.Set("Content-Disposition", "attachment")
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Cache-Control", "no-store")
-	header.Set("ETag", `"`+listed.SHA256+`"`)
-	content := &pacedFile{SectionReader: io.NewSectionReader(file, 0, listed.Size), w: w, ctx: r.Context()}
-	http.ServeContent(w, r, path.Base(listed.Name), time.Time{}, content)
-	if (content.reachedEnd.Load() || listed.Size == 0) && http.NewResponseController(w).Flush() == nil {
-		found.FileDelivered(listed.Name)
-	}
-	return nil
+	return found.DeliverFile(r.PathValue("name"), func(file *os.File, listed api.File) bool {
+		header := w.Header()
+		header.Set("Content-Type", "application/octet-stream")
+		header.Set("Content-Disposition", "attachment")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Cache-Control", "no-store")
+		header.Set("ETag", `"`+listed.SHA256+`"`)
+		content := &pacedFile{SectionReader: io.NewSectionReader(file, 0, listed.Size), w: w, ctx: r.Context()}
+		http.ServeContent(w, r, path.Base(listed.Name), time.Time{}, content)
+		return (content.reachedEnd.Load() || listed.Size == 0) && flush(w)
+	})
 }
 
 // pacedFile extends the write deadline for as long as a download moves.

@@ -81,7 +81,7 @@ func (s *Server) status(*http.Request) (wire.Status, error) {
 	}
 	var finished []wire.OwnedRun
 	for _, e := range s.endpoints {
-		for _, r := range e.engine.All() {
+		for _, r := range e.engine.AsPublisher().List() {
 			if owned := r.Owned(); owned.Finished() {
 				finished = append(finished, owned)
 			} else {
@@ -141,7 +141,7 @@ func (s *Server) revoke(r *http.Request) (wire.Key, error) {
 
 func (s *Server) anyRun(r *http.Request) (*engine.Run, error) {
 	for _, e := range s.endpoints {
-		if found := e.engine.Get(r.PathValue("id")); found != nil {
+		if found, err := e.engine.AsPublisher().Get(r.PathValue("id")); err == nil {
 			return found, nil
 		}
 	}

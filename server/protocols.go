@@ -22,7 +22,7 @@ const (
 
 func (s *Server) serveA2A(w http.ResponseWriter, r *http.Request, v visit) error {
 	door := &a2a.Handler{
-		Engine: v.engine, Caller: v.caller, URL: s.dialledURL(r),
+		Session: v.session(), URL: s.dialledURL(r),
 		OnRefusal: func(err error) { s.noteRefusal(v, r.Pattern, err) },
 	}
 	limit := v.MaxRequestBytes + envelopeBytes
@@ -76,10 +76,10 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request, v visit) error
 	limit := 0
 	for _, e := range offered {
 		limit = max(limit, e.MaxRequestBytes)
-		capabilities = append(capabilities, mcp.Capability{Card: s.cardOf(e), Runs: mcp.Local{Engine: e.engine, Caller: v.caller}})
+		capabilities = append(capabilities, mcp.Capability{Card: s.cardOf(e), Runs: mcp.Local{Session: e.engine.As(v.caller)}})
 	}
 	return s.throughDoor(w, r, limit+envelopeBytes, func(w http.ResponseWriter, r *http.Request, body []byte) error {
 		config := mcp.Config{Patience: s.config.MCPWait, OnRefusal: func(err error) { s.noteRefusal(v, r.Pattern, err) }}
-		return s.mcp.Serve(w, r, body, v.caller.Owner, config, capabilities)
+		return s.mcp.Serve(w, r, body, v.caller.ID, config, capabilities)
 	})
 }

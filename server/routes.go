@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"relay/internal/auth"
+	"relay/internal/engine"
 	"relay/internal/protocol/a2a"
 	"relay/internal/wire"
 )
@@ -29,6 +30,8 @@ type visit struct {
 	*endpoint
 	caller auth.Caller
 }
+
+func (v visit) session() engine.Session { return v.engine.As(v.caller) }
 
 // handler serves a visit that has been let in. An error becomes the reply.
 type handler func(http.ResponseWriter, *http.Request, visit) error

@@ -1,12 +1,10 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"relay/caller/api"
 	"relay/internal/engine"
@@ -23,35 +21,35 @@ func invoke(w http.ResponseWriter, r *http.Request, v visit) error {
 	}
 	var started *engine.Run
 	if request.IdempotencyKey == "" {
-		started, err = v.engine.Do(r.Context(), request)
-	} else if started, err = v.engine.Submit(request); err == nil && !started.Await(r.Context()) && v.caller.Revoked() == nil {
-		panic(http.ErrAbortHandler) // the run goes on for a repeat to join
+		started, err = v.session().Do(r.Context(), request)
+	} else if started, err = v.session().Start(request); err == nil {
+		err = started.Wait(r.Context())
 	}
-	if err := cmp.Or(err, v.caller.Revoked()); err != nil {
+	if err != nil {
 		return err
 	}
-	if view := started.View(); view.Error != nil {
-		writeError(w, view.Error)
-	} else {
-		writeJSON(w, http.StatusOK, view.Reply)
-	}
-	noteDelivery(w, r, started)
-	return nil
+	return started.Deliver(r.Context(), func(view api.Run) bool {
+		switch {
+		case !view.Finished():
+			panic(http.ErrAbortHandler) // the run goes on for a repeat to join
+		case view.Error != nil:
+			writeError(w, view.Error)
+		default:
+			writeJSON(w, http.StatusOK, view.Reply)
+		}
+		return flush(w)
+	})
 }
 
-// noteDelivery lets a run be dropped early if its outcome has really gone out.
-func noteDelivery(w http.ResponseWriter, r *http.Request, finished *engine.Run) {
-	if r.Method != http.MethodHead && r.Context().Err() == nil && http.NewResponseController(w).Flush() == nil {
-		finished.Delivered()
-	}
-}
+// flush reports whether what was written has gone out.
+func flush(w http.ResponseWriter) bool { return http.NewResponseController(w).Flush() == nil }
 
 func startRun(w http.ResponseWriter, r *http.Request, v visit) error {
 	request, err := v.requestOf(r)
 	if err != nil {
 		return err
 	}
-	started, err := v.engine.Submit(request)
+	started, err := v.session().Start(request)
 	if err == nil {
 		writeJSON(w, http.StatusAccepted, started.Summary())
 	}
@@ -59,10 +57,7 @@ func startRun(w http.ResponseWriter, r *http.Request, v visit) error {
 }
 
 func (v visit) requestOf(r *http.Request) (engine.Request, error) {
-	request := engine.Request{Caller: v.caller, IdempotencyKey: r.Header.Get(wire.IdempotencyKeyHeader)}
-	if utf8.RuneCountInString(request.IdempotencyKey) > wire.MaxIdempotencyKey {
-		return request, api.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
-	}
+	request := engine.Request{IdempotencyKey: r.Header.Get(wire.IdempotencyKeyHeader)}
 	if header := r.Header.Get(wire.ResendAgeHeader); header != "" {
 		age, err := text.ParseDuration(header)
 		if err != nil || request.IdempotencyKey == "" {
@@ -72,7 +67,7 @@ func (v visit) requestOf(r *http.Request) (engine.Request, error) {
 		request.FirstSent = time.Now().Add(-age)
 	}
 	err := v.readRequest(r, &request)
-	if converses := request.NewConversation || request.ConversationID+request.ForkID != ""; err == nil && converses && v.caller.Owner == "" {
+	if converses := request.NewConversation || request.ConversationID+request.ForkID != ""; err == nil && converses && v.caller.ID == "" {
 		err = api.ConversationForbidden.Errorf("a conversation needs a caller ID of 1 to %d characters", wire.MaxCallerID).
 			WithHint("use the same random one for every turn: --caller-id, or the %s header", wire.CallerIDHeader)
 	}
@@ -84,7 +79,7 @@ func (v visit) requestOf(r *http.Request) (engine.Request, error) {
 
 func listRuns(w http.ResponseWriter, _ *http.Request, v visit) error {
 	var list wire.RunList
-	for _, found := range v.engine.List(v.caller) {
+	for _, found := range v.session().List() {
 		list.Runs = append(list.Runs, found.Summary())
 	}
 	writeJSON(w, http.StatusOK, list)
@@ -94,7 +89,7 @@ func listRuns(w http.ResponseWriter, _ *http.Request, v visit) error {
 // onRun finds the run that a route names.
 func onRun(handle func(http.ResponseWriter, *http.Request, visit, *engine.Run) error) handler {
 	return func(w http.ResponseWriter, r *http.Request, v visit) error {
-		found, err := v.engine.Find(r.PathValue("id"), v.caller)
+		found, err := v.session().Get(r.PathValue("id"))
 		if err != nil {
 			return err
 		}
@@ -102,43 +97,36 @@ func onRun(handle func(http.ResponseWriter, *http.Request, visit, *engine.Run) e
 	}
 }
 
-func showRun(w http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
+func showRun(w http.ResponseWriter, r *http.Request, _ visit, found *engine.Run) error {
 	wait, err := waitParameter(r, 0)
 	if err != nil {
 		return err
 	}
-	return showAfter(w, r, v, found, wait)
+	return showAfter(w, r, found, wait)
 }
 
-func cancelRun(w http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
+func cancelRun(w http.ResponseWriter, r *http.Request, _ visit, found *engine.Run) error {
 	wait, err := waitParameter(r, maxWait)
 	if err != nil {
 		return err
 	}
 	found.Cancel("the run was cancelled")
-	return showAfter(w, r, v, found, wait)
+	return showAfter(w, r, found, wait)
 }
 
-func showAfter(w http.ResponseWriter, r *http.Request, v visit, found *engine.Run, wait time.Duration) error {
+func showAfter(w http.ResponseWriter, r *http.Request, found *engine.Run, wait time.Duration) error {
 	awaitRun(r.Context(), found, wait)
-	if err := v.caller.Revoked(); err != nil {
-		return err
-	}
-	view := found.View()
-	writeJSON(w, http.StatusOK, view)
-	// Whoever cancels too late is not asking for the result.
-	if view.Finished() && r.Method == http.MethodGet {
-		noteDelivery(w, r, found)
-	}
-	return nil
+	return found.Deliver(r.Context(), func(view api.Run) bool {
+		writeJSON(w, http.StatusOK, view)
+		// Whoever cancels too late is not asking for the result.
+		return r.Method == http.MethodGet && flush(w)
+	})
 }
 
 func awaitRun(ctx context.Context, r *engine.Run, wait time.Duration) {
-	select {
-	case <-r.Done():
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
+	ctx, release := context.WithTimeout(ctx, wait)
+	defer release()
+	_ = r.Wait(ctx) // whatever is asked of the run next fails the same way
 }
 
 func waitParameter(r *http.Request, otherwise time.Duration) (time.Duration, error) {

@@ -14,8 +14,8 @@ import (
 
 // Caller is who asks.
 type Caller struct {
-	// Owner is what conversations belong to. It is empty for a caller who gave no ID.
-	Owner string
+	// ID is what runs and conversations belong to. It is empty for a caller who gave none.
+	ID string
 	// Label stands for the caller in logs.
 	Label   string
 	Address string
@@ -31,21 +31,21 @@ func SharedKeyCaller(id, address string) Caller {
 	}
 	sum := sha256.Sum256([]byte(id))
 	hash := hex.EncodeToString(sum[:])
-	return Caller{Owner: "id:" + hash, Label: hash[:8], Address: address}
+	return Caller{ID: "id:" + hash, Label: hash[:8], Address: address}
 }
 
-// FairnessKey is what rate limits and turns in the queue go by. A caller ID will not
-// do, as anyone can make up more of them.
+// FairnessKey is what shares, rate limits and turns in the queue go by. A caller
+// ID will not do, as anyone can make up more of them.
 func (c Caller) FairnessKey() string {
 	if c.Principal != nil {
-		return c.Owner
+		return c.ID
 	}
 	return c.Address
 }
 
 // MayAccess reports whether the caller may see what owner has. Without an
 // owner, knowing the ID is the access.
-func (c Caller) MayAccess(owner string) bool { return owner == "" || owner == c.Owner }
+func (c Caller) MayAccess(owner string) bool { return owner == "" || owner == c.ID }
 
 // Revoked returns why the caller's key has stopped working, or nil.
 func (c Caller) Revoked() error {
@@ -53,6 +53,14 @@ func (c Caller) Revoked() error {
 		return nil
 	}
 	return context.Cause(c.Principal.Context)
+}
+
+// Ended is closed once Revoked has an error to give.
+func (c Caller) Ended() <-chan struct{} {
+	if c.Principal == nil {
+		return nil
+	}
+	return c.Principal.Context.Done()
 }
 
 // KeyPrefix starts the ID of a caller who has a named key.
@@ -72,41 +80,42 @@ type Principal struct {
 }
 
 // From returns the holder as a caller at an address.
-func (n *Principal) From(address string) Caller {
-	return Caller{Owner: KeyPrefix + n.ID, Label: n.Name, Address: address, Principal: n}
+func (p *Principal) From(address string) Caller {
+	return Caller{ID: KeyPrefix + p.ID, Label: p.Name, Address: address, Principal: p}
 }
 
 // Admit calls attempt if the key's limits allow one more run, and counts the
 // run if that succeeds. On nil there are no limits.
-func (n *Principal) Admit(attempt func() error) error {
-	if n == nil {
+func (p *Principal) Admit(attempt func() error) error {
+	if p == nil {
 		return attempt()
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.MaxConcurrency > 0 && n.unfinished >= n.MaxConcurrency {
-		return api.Busy.Errorf("your key has reached its limit of unfinished runs, which is %d", n.MaxConcurrency).After(time.Second)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.MaxConcurrency > 0 && p.unfinished >= p.MaxConcurrency {
+		return api.Busy.Errorf("your key has reached its limit of unfinished runs, which is %d", p.MaxConcurrency).After(time.Second)
 	}
-	if n.rate == nil {
-		n.rate = throttle.NewTable()
+	if p.rate == nil {
+		p.rate = throttle.NewTable()
 	}
 	var err error
-	if wait := n.rate.Try(n.ID, throttle.PerMinute(n.RateLimit), func() bool {
+	if wait := p.rate.Try(p.ID, throttle.PerMinute(p.RateLimit), func() bool {
 		err = attempt()
 		return err == nil
 	}); wait > 0 {
-		return api.RateLimited.Errorf("your key has reached its limit of runs, which is %d a minute", n.RateLimit).After(wait)
+		return api.RateLimited.Errorf("your key has reached its limit of runs, which is %d a minute", p.RateLimit).After(wait)
 	}
 	if err == nil {
-		n.unfinished++
+		p.unfinished++
 	}
 	return err
 }
 
-func (n *Principal) Finished() {
-	if n != nil {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.unfinished--
+// Finished follows each run that Admit counted.
+func (p *Principal) Finished() {
+	if p != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.unfinished--
 	}
 }

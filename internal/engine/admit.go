@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"relay/caller/api"
 	"relay/internal/auth"
@@ -21,6 +21,7 @@ const previewBytes = 80
 // Request is one caller's request.
 type Request struct {
 	wire.Request
+	// Caller is set by the session.
 	Caller auth.Caller
 	// Folder holds the uploaded files, if any. Submit takes it over.
 	Folder         *files.Folder
@@ -29,25 +30,14 @@ type Request struct {
 	FirstSent time.Time
 }
 
-// Submit starts a run, joins the run with the same idempotency key, or
-// refuses at once with nothing done.
-func (e *Engine) Submit(request Request) (*Run, error) {
-	return e.enter(request, func(r *Run) { go e.work(r) })
-}
-
-// Do is Submit that spares a hand-over between goroutines: it returns once a
-// new run has finished, and cancels that run if ctx ends.
-func (e *Engine) Do(ctx context.Context, request Request) (*Run, error) {
-	return e.enter(request, func(r *Run) {
-		defer context.AfterFunc(ctx, func() { r.Cancel("the caller disconnected") })()
-		e.work(r)
-	})
-}
-
-func (e *Engine) enter(request Request, start func(*Run)) (r *Run, err error) {
-	if len(request.Input) > e.config.MaxInputBytes {
+func (e *Engine) enter(request Request, start func(*run)) (r *run, err error) {
+	if utf8.RuneCountInString(request.IdempotencyKey) > wire.MaxIdempotencyKey {
 		request.Folder.Remove()
-		return nil, wire.TooLarge(int64(e.config.MaxInputBytes))
+		return nil, api.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
+	}
+	if len(request.Input) > e.config.MaxRequestBytes {
+		request.Folder.Remove()
+		return nil, wire.TooLarge(int64(e.config.MaxRequestBytes))
 	}
 	if executor, prepares := e.config.Executor.(Preparer); prepares {
 		if request.Input, err = executor.Prepare(request.Input); err != nil {
@@ -60,7 +50,7 @@ func (e *Engine) enter(request Request, start func(*Run)) (r *Run, err error) {
 			return nil, err
 		}
 	}
-	accepted := record{ID: wire.NewID("run_", e.config.Node), Owner: request.Caller.Owner, Preview: e.preview(request.Input), Created: time.Now(), Continues: request.ConversationID}
+	accepted := record{ID: wire.NewID("run_", e.config.Node), Owner: request.Caller.ID, Preview: e.preview(request.Input), Created: time.Now(), Continues: request.ConversationID}
 	accepted.Caller, accepted.Address, accepted.Pending = request.Caller.Label, request.Caller.Address, e.config.Approve
 	if request.IdempotencyKey != "" {
 		accepted.Key, accepted.Fingerprint = request.key(), request.fingerprint()
@@ -81,7 +71,7 @@ func (e *Engine) preview(input []byte) string {
 }
 
 func (r Request) key() string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(r.Caller.Owner+"\x00"+r.IdempotencyKey)))
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(r.Caller.ID+"\x00"+r.IdempotencyKey)))
 }
 
 func (r Request) fingerprint() string {
@@ -96,7 +86,7 @@ func (r Request) fingerprint() string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-func (e *Engine) joinOrAdmit(request Request, accepted record) (r *Run, err error) {
+func (e *Engine) joinOrAdmit(request Request, accepted record) (r *run, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.expire()
@@ -127,7 +117,7 @@ func (e *Engine) joinOrAdmit(request Request, accepted record) (r *Run, err erro
 	return r, err
 }
 
-func (e *Engine) admit(request Request, accepted record) (r *Run, err error) {
+func (e *Engine) admit(request Request, accepted record) (r *run, err error) {
 	r = e.newRun(accepted)
 	r.request = request
 	if r.turn, err = e.claimTurn(request); err != nil {
@@ -154,7 +144,7 @@ func (e *Engine) admit(request Request, accepted record) (r *Run, err error) {
 
 // accept saves the run before anything starts, or a resend after a crash
 // could start it again.
-func (e *Engine) accept(r *Run) error {
+func (e *Engine) accept(r *run) error {
 	check := e.queue.check
 	if r.record.Pending {
 		check = e.checkPending

@@ -16,7 +16,7 @@ const (
 	maxPendingPerCaller = 32
 )
 
-func (e *Engine) checkPending(r *Run) error {
+func (e *Engine) checkPending(r *run) error {
 	own := 0
 	for other := range e.pending {
 		if other.request.Caller.FairnessKey() == r.request.Caller.FairnessKey() {
@@ -29,13 +29,13 @@ func (e *Engine) checkPending(r *Run) error {
 	return nil
 }
 
-func (e *Engine) hold(r *Run) {
+func (e *Engine) hold(r *run) {
 	e.pending[r], r.approved = true, make(chan struct{})
 	r.record.Log.addStatus(api.StatusPendingApproval, 0)
 	e.config.Log.Info("a run waits for relay approve or relay deny", "run_id", r.ID(), "caller", r.record.Caller, "address", r.record.Address)
 }
 
-func (e *Engine) awaitApproval(r *Run) {
+func (e *Engine) awaitApproval(r *run) {
 	select {
 	case <-r.approved:
 	case <-r.ctx.Done():
@@ -46,7 +46,7 @@ func (e *Engine) awaitApproval(r *Run) {
 }
 
 // Decide ends a run that waits for approval with refusal or, given nil, queues it.
-func (r *Run) Decide(refusal error) error {
+func (r *run) Decide(refusal error) error {
 	e := r.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -65,26 +65,16 @@ func (r *Run) Decide(refusal error) error {
 	return nil
 }
 
-// All returns every caller's runs, newest first.
-func (e *Engine) All() []*Run { return e.list(func(*Run) bool { return true }) }
-
-// Get returns any caller's run, or nil.
-func (e *Engine) Get(id string) *Run {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.runs[id]
-}
-
 // Owned returns the run as the relay's owner sees it.
 func (r *Run) Owned() wire.OwnedRun {
-	return wire.OwnedRun{Run: r.Summary(), Capability: r.engine.config.Name, Caller: r.record.Caller, Address: r.record.Address}
+	return wire.OwnedRun{Run: r.Summary(), Capability: r.run.engine.config.Name, Caller: r.run.record.Caller, Address: r.run.record.Address}
 }
 
 // Inspect is Owned with the whole request, for as long as the engine has it.
 func (r *Run) Inspect() wire.OwnedRun {
-	owned, e := r.Owned(), r.engine
+	owned, e := r.Owned(), r.run.engine
 	e.mu.Lock()
-	request := r.request
+	request := r.run.request
 	e.mu.Unlock()
 	owned.Input = strings.ToValidUTF8(redact.String(string(request.Input), e.config.Secrets), "\ufffd")
 	if request.Folder != nil {

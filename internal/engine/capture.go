@@ -10,7 +10,7 @@ import (
 
 // outputWriter logs stdout up to the limit, and stops the run past it.
 type outputWriter struct {
-	run      *Run
+	run      *run
 	limit    int
 	overflow error
 }
@@ -66,11 +66,11 @@ func (w *stderrWriter) endLine() {
 	w.line = w.line[:0]
 }
 
-func (r *Run) progress(line string) {
+func (r *run) progress(line string) {
 	r.update(func(r *record) { r.Log.addProgress(line) })
 }
 
-type draftWriter struct{ run *Run }
+type draftWriter struct{ run *run }
 
 func (w draftWriter) Write(p []byte) (int, error) {
 	w.run.update(func(r *record) { r.Log.addDraft(p) })

@@ -4,54 +4,13 @@ package engine
 
 import (
 	"context"
-	"log/slog"
 	"sync"
 	"time"
 
 	"relay/caller/api"
 	"relay/conversation"
-	"relay/internal/files"
-	"relay/internal/store"
 	"relay/internal/throttle"
 )
-
-// Config describes one capability. No field has a default here.
-type Config struct {
-	Name string
-	// Node, if set, marks the IDs of one relay among several.
-	Node           string
-	Executor       Executor
-	Timeout        time.Duration
-	MaxInputBytes  int
-	MaxOutputBytes int
-	MaxConcurrency int
-	MaxQueue       int
-	QueueTimeout   time.Duration
-	// RateLimit is runs a minute for each caller, or 0 for no limit.
-	RateLimit   int
-	ShareStderr bool
-	// Approve holds each run until Decide, or for ApprovalTimeout.
-	Approve         bool
-	ApprovalTimeout time.Duration
-
-	RunTTL        time.Duration
-	MaxKeptRuns   int
-	MaxKeptBytes  int64
-	Conversations conversation.Config
-	// Files holds the files of kept runs even if new runs may have none.
-	Files      *files.Area
-	TakesFiles bool
-	// Store is nil for a relay that remembers nothing. Space is this
-	// capability's part of it.
-	Store *store.DB
-	Space string
-
-	// Secrets are masked in all that a command writes.
-	Secrets []string
-	Log     *slog.Logger
-	// OnFinish hears of each run before its caller does.
-	OnFinish func(Account)
-}
 
 // Engine runs the requests of one capability.
 type Engine struct {
@@ -61,9 +20,9 @@ type Engine struct {
 	journal       *journal
 
 	mu      sync.Mutex
-	runs    map[string]*Run
-	keyed   map[string]*Run
-	pending map[*Run]bool
+	runs    map[string]*run
+	keyed   map[string]*run
+	pending map[*run]bool
 	// horizon is the time after which every idempotency key is still known.
 	horizon  time.Time
 	queue    queue
@@ -78,9 +37,9 @@ func New(config Config) (*Engine, error) {
 	e := &Engine{
 		config:  config,
 		rates:   throttle.NewTable(),
-		runs:    map[string]*Run{},
-		keyed:   map[string]*Run{},
-		pending: map[*Run]bool{},
+		runs:    map[string]*run{},
+		keyed:   map[string]*run{},
+		pending: map[*run]bool{},
 		horizon: time.Now(),
 		queue:   queue{slots: config.MaxConcurrency, maxQueued: config.MaxQueue},
 		shelf:   newShelf(),
@@ -88,9 +47,9 @@ func New(config Config) (*Engine, error) {
 	if config.Store != nil {
 		e.journal = &journal{db: config.Store, space: config.Space}
 	}
-	config.Conversations.Node = config.Node
-	config.Conversations.OnDrop = e.journal.dropConversation
-	e.conversations = conversation.New(config.Conversations)
+	e.conversations = conversation.New(conversation.Config{
+		MaxConversations: config.MaxConversations, MaxHistoryBytes: config.MaxHistoryBytes, TTL: config.ConversationTTL, Node: config.Node, OnDrop: e.journal.dropConversation,
+	})
 	if e.journal != nil {
 		if err := e.restore(); err != nil {
 			return nil, err
@@ -149,7 +108,7 @@ func (e *Engine) Drain() {
 // It returns when no process is left.
 func (e *Engine) Shutdown(ctx context.Context) {
 	e.Drain()
-	all := e.All()
+	all := e.list(func(*run) bool { return true })
 	defer context.AfterFunc(ctx, func() {
 		for _, r := range all {
 			r.stop(api.ShuttingDown.Errorf("the relay shut down before the command finished"))

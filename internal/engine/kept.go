@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"relay/caller/api"
-	"relay/internal/auth"
 	"relay/internal/wire"
 )
 
@@ -23,33 +22,24 @@ const (
 // shelf tracks the finished runs. The engine's lock guards it.
 type shelf struct {
 	// Both are oldest first.
-	finished, delivered *simplelru.LRU[*Run, struct{}]
+	finished, delivered *simplelru.LRU[*run, struct{}]
 	bytes, fileBytes    int64
 }
 
 func newShelf() shelf {
-	finished, _ := simplelru.NewLRU[*Run, struct{}](math.MaxInt, nil)
-	delivered, _ := simplelru.NewLRU[*Run, struct{}](math.MaxInt, nil)
+	finished, _ := simplelru.NewLRU[*run, struct{}](math.MaxInt, nil)
+	delivered, _ := simplelru.NewLRU[*run, struct{}](math.MaxInt, nil)
 	return shelf{finished: finished, delivered: delivered}
 }
 
-// Find returns one of the caller's runs.
-func (e *Engine) Find(id string, caller auth.Caller) (*Run, error) {
+func (e *Engine) find(id string) *run {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.expire()
-	if r := e.runs[id]; r != nil && caller.MayAccess(r.record.Owner) {
-		return r, nil
-	}
-	return nil, api.RunNotFound.Errorf("there is no such run: it is another caller's, it expired, or the relay restarted")
+	return e.runs[id]
 }
 
-// List returns the caller's own runs, newest first.
-func (e *Engine) List(caller auth.Caller) []*Run {
-	return e.list(func(r *Run) bool { return caller.Owner != "" && r.record.Owner == caller.Owner })
-}
-
-func (e *Engine) list(wanted func(*Run) bool) (runs []*Run) {
+func (e *Engine) list(wanted func(*run) bool) (runs []*run) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.expire()
@@ -58,15 +48,12 @@ func (e *Engine) list(wanted func(*Run) bool) (runs []*Run) {
 			runs = append(runs, r)
 		}
 	}
-	slices.SortFunc(runs, func(a, b *Run) int { return b.record.Created.Compare(a.record.Created) })
+	slices.SortFunc(runs, func(a, b *run) int { return b.record.Created.Compare(a.record.Created) })
 	return runs
 }
 
-// Delivered notes that the caller has been sent the finished run's outcome.
-func (r *Run) Delivered() { r.FileDelivered("") }
-
 // FileDelivered notes that the caller has been sent an output file.
-func (r *Run) FileDelivered(name string) {
+func (r *run) FileDelivered(name string) {
 	e := r.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -80,7 +67,7 @@ func (r *Run) FileDelivered(name string) {
 }
 
 // shelve keeps a run that has finished.
-func (e *Engine) shelve(r *Run, delivered bool) {
+func (e *Engine) shelve(r *run, delivered bool) {
 	e.shelf.finished.Add(r, struct{}{})
 	e.shelf.bytes += r.record.size()
 	e.shelf.fileBytes += wire.TotalSize(r.record.files())
@@ -97,7 +84,7 @@ func (e *Engine) shelve(r *Run, delivered bool) {
 	}
 }
 
-func (e *Engine) releaseKey(r *Run) {
+func (e *Engine) releaseKey(r *run) {
 	if e.keyed[r.record.Key] == r {
 		delete(e.keyed, r.record.Key)
 	}
@@ -122,8 +109,8 @@ func (e *Engine) makeRoom() error {
 		switch {
 		case len(e.runs) >= e.config.MaxKeptRuns:
 			limit, value = "runs (--max-kept-runs)", int64(e.config.MaxKeptRuns)
-		case e.shelf.bytes >= e.config.MaxKeptBytes:
-			limit, value = "bytes (--max-kept-bytes)", e.config.MaxKeptBytes
+		case e.shelf.bytes >= int64(e.config.MaxKeptBytes):
+			limit, value = "bytes (--max-kept-bytes)", int64(e.config.MaxKeptBytes)
 		case e.shelf.fileBytes >= keptFileRuns*e.config.Files.MaxBytes:
 			limit, value = "bytes of files", keptFileRuns*e.config.Files.MaxBytes
 		default:
@@ -138,7 +125,7 @@ func (e *Engine) makeRoom() error {
 	}
 }
 
-func (e *Engine) drop(r *Run) {
+func (e *Engine) drop(r *run) {
 	delete(e.runs, r.ID())
 	e.shelf.finished.Remove(r)
 	e.shelf.delivered.Remove(r)

@@ -43,7 +43,7 @@ func (e *Engine) account(outcome *record, request Request) Account {
 	return a
 }
 
-func (e *Engine) log(r *Run, outcome *record, stderr *stderrWriter) {
+func (e *Engine) log(r *run, outcome *record, stderr *stderrWriter) {
 	a, level := e.account(outcome, r.request), slog.LevelInfo
 	e.config.OnFinish(a)
 	attrs := []slog.Attr{

@@ -14,15 +14,15 @@ const maxWaitingTurns = 128
 // queue hands out slots. The engine's lock guards it.
 type queue struct {
 	slots, maxQueued int
-	running          []*Run
+	running          []*run
 	// waiting is in order of rounds. A caller has one run in each round, so a
 	// caller with many cannot hold up a caller with one.
-	waiting []*Run
+	waiting []*run
 	round   int
 }
 
 // check refuses a run that can neither start nor wait.
-func (q *queue) check(r *Run) error {
+func (q *queue) check(r *run) error {
 	r.awaitsTurn = !r.turn.isDue()
 	alike := 0
 	for _, other := range q.waiting {
@@ -45,7 +45,7 @@ func busy(format string, args ...any) *api.Error {
 	return api.Busy.Errorf(format, args...).After(time.Second)
 }
 
-func (q *queue) add(r *Run) {
+func (q *queue) add(r *run) {
 	r.round = q.round + 1
 	for _, other := range q.waiting {
 		if other.request.Caller.FairnessKey() == r.request.Caller.FairnessKey() {
@@ -62,14 +62,14 @@ func (q *queue) add(r *Run) {
 
 // remove passes r's slot on in the same step, so that no newcomer takes it
 // from a run that has waited.
-func (q *queue) remove(r *Run) {
-	same := func(other *Run) bool { return other == r }
+func (q *queue) remove(r *run) {
+	same := func(other *run) bool { return other == r }
 	q.running, q.waiting = slices.DeleteFunc(q.running, same), slices.DeleteFunc(q.waiting, same)
 	q.dispatch()
 }
 
 func (q *queue) dispatch() {
-	q.waiting = slices.DeleteFunc(q.waiting, func(r *Run) bool {
+	q.waiting = slices.DeleteFunc(q.waiting, func(r *run) bool {
 		if len(q.running) < q.slots && r.turn.isDue() && r.ctx.Err() == nil {
 			q.running, q.round = append(q.running, r), max(q.round, r.round)
 			r.grantSlot()

@@ -2,17 +2,14 @@ package engine
 
 import (
 	"context"
-	"iter"
-	"os"
-	"slices"
 	"sync"
 	"time"
 
 	"relay/caller/api"
 )
 
-// Run is one request, one process, one log of events and one outcome.
-type Run struct {
+// run is one request, one process, one log of events and one outcome.
+type run struct {
 	engine *Engine
 	ctx    context.Context
 	stop   context.CancelCauseFunc
@@ -36,42 +33,26 @@ type Run struct {
 	changed chan struct{}
 }
 
-func (e *Engine) newRun(record record) *Run {
-	r := &Run{engine: e, record: record, granted: make(chan struct{}), done: make(chan struct{})}
+func (e *Engine) newRun(record record) *run {
+	r := &run{engine: e, record: record, granted: make(chan struct{}), done: make(chan struct{})}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	return r
 }
 
 // ID never changes.
-func (r *Run) ID() string { return r.record.ID }
+func (r *run) ID() string { return r.record.ID }
 
-// ConversationID is empty outside a conversation.
-func (r *Run) ConversationID() string { return r.record.Conversation }
-
-// Done is closed once the run has its outcome and its processes are gone.
-func (r *Run) Done() <-chan struct{} { return r.done }
-
-// Await returns once the run is done or ctx ends, and reports whether it was the run.
-func (r *Run) Await(ctx context.Context) bool {
-	select {
-	case <-r.done:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// Cancel stops the run on its caller's behalf, unless it has already ended.
-func (r *Run) Cancel(why string) { r.stop(api.Cancelled.Errorf("%s", why)) }
+// cancel stops the run on its caller's behalf, unless it has already ended.
+func (r *run) cancel(why string) { r.stop(api.Cancelled.Errorf("%s", why)) }
 
 // Summary returns the run's state without its result.
-func (r *Run) Summary() api.Run {
+func (r *run) Summary() api.Run {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.summary()
 }
 
-func (r *Run) summary() api.Run {
+func (r *run) summary() api.Run {
 	summary := r.record.summary()
 	if summary.Status == api.StatusQueued {
 		summary.Position = r.position
@@ -80,13 +61,13 @@ func (r *Run) summary() api.Run {
 }
 
 // View returns the run's state, with the outcome if there is one.
-func (r *Run) View() api.Run {
+func (r *run) View() api.Run {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.view()
 }
 
-func (r *Run) view() api.Run {
+func (r *run) view() api.Run {
 	view := r.summary()
 	view.Reply, view.Error = r.record.reply(), r.record.Failure
 	return view
@@ -94,7 +75,7 @@ func (r *Run) view() api.Run {
 
 // Events returns some of the events after number id. If there are none yet,
 // it returns a channel that closes when there are; past the end, neither.
-func (r *Run) Events(id int) ([]api.Event, <-chan struct{}) {
+func (r *run) Events(id int) ([]api.Event, <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if events := r.record.Log.after(id); events != nil {
@@ -114,41 +95,14 @@ func (r *Run) Events(id int) ([]api.Event, <-chan struct{}) {
 	return nil, nil
 }
 
-// Watch yields every event from the first to the last, or until ctx ends.
-func (r *Run) Watch(ctx context.Context) iter.Seq[api.Event] {
-	return func(yield func(api.Event) bool) {
-		for last := 0; ctx.Err() == nil; {
-			events, changed := r.Events(last)
-			for _, event := range events {
-				if last = event.ID; !yield(event) || event.Type == api.EventDone {
-					return
-				}
-			}
-			if events == nil {
-				select {
-				case <-changed:
-				case <-ctx.Done():
-				}
-			}
-		}
-	}
-}
-
-// OpenFile opens an output file.
-func (r *Run) OpenFile(name string) (*os.File, api.File, error) {
+func (r *run) files() (listed []api.File, folder string) {
 	r.mu.Lock()
-	listed, folder := r.record.files(), r.record.Folder
-	r.mu.Unlock()
-	if i := slices.IndexFunc(listed, func(file api.File) bool { return file.Name == name }); i >= 0 {
-		if file, err := r.engine.config.Files.Folder(folder).Open(i); err == nil {
-			return file, listed[i], nil
-		}
-	}
-	return nil, api.File{}, api.NotFound.Errorf("the run has no such file").WithHint("use a name from the files of the finished run")
+	defer r.mu.Unlock()
+	return r.record.files(), r.record.Folder
 }
 
 // update changes the record and wakes the watchers.
-func (r *Run) update(change func(*record)) {
+func (r *run) update(change func(*record)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change(&r.record)
@@ -158,7 +112,7 @@ func (r *Run) update(change func(*record)) {
 	}
 }
 
-func (r *Run) setPosition(position int) {
+func (r *run) setPosition(position int) {
 	if r.position != position {
 		r.update(func(record *record) {
 			r.position = position
@@ -167,7 +121,7 @@ func (r *Run) setPosition(position int) {
 	}
 }
 
-func (r *Run) grantSlot() {
+func (r *run) grantSlot() {
 	r.hasSlot = true
 	r.update(func(record *record) {
 		record.Started = time.Now()

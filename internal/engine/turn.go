@@ -18,7 +18,7 @@ type turn struct {
 }
 
 func (e *Engine) claimTurn(request Request) (*turn, error) {
-	owner, earlier := request.Caller.Owner, cmp.Or(request.ConversationID, request.ForkID)
+	owner, earlier := request.Caller.ID, cmp.Or(request.ConversationID, request.ForkID)
 	switch {
 	case !request.NewConversation && earlier == "":
 		return nil, nil

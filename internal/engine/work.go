@@ -18,9 +18,9 @@ import (
 const tailBytes = 4096
 
 // work takes an admitted run to its outcome.
-func (e *Engine) work(r *Run) {
+func (e *Engine) work(r *run) {
 	if named := r.request.Caller.Principal; named != nil {
-		defer context.AfterFunc(named.Context, func() { r.Cancel("the caller's key was revoked, or expired") })()
+		defer context.AfterFunc(named.Context, func() { r.cancel("the caller's key was revoked, or expired") })()
 	}
 	stderr := &stderrWriter{TailBuffer: text.TailBuffer{Limit: tailBytes}}
 	var answer answer
@@ -33,7 +33,7 @@ func (e *Engine) work(r *Run) {
 	e.retire(r, outcome)
 }
 
-func (e *Engine) awaitSlot(r *Run) error {
+func (e *Engine) awaitSlot(r *run) error {
 	if r.approved != nil {
 		e.awaitApproval(r)
 	}
@@ -59,7 +59,7 @@ type answer struct {
 	usage     *api.Usage
 }
 
-func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
+func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 	reply := &api.Reply{Capability: e.config.Name, RunID: r.ID()}
 	output := &outputWriter{run: r, limit: e.config.MaxOutputBytes}
 	if e.config.ShareStderr {
@@ -102,7 +102,7 @@ func (e *Engine) execute(r *Run, stderr *stderrWriter) (answer, error) {
 }
 
 // attempt keeps a panic to the run that caused it.
-func (e *Engine) attempt(r *Run, job *Job) (err error) {
+func (e *Engine) attempt(r *run, job *Job) (err error) {
 	defer func() {
 		if fault, ok := errors.AsType[*panicError](err); ok {
 			e.config.Log.Error("a fault in relay ended a run", "run_id", r.ID(), "error", redact.String(fault.Error(), e.config.Secrets), "stack", string(fault.stack))
@@ -114,9 +114,9 @@ func (e *Engine) attempt(r *Run, job *Job) (err error) {
 }
 
 // watchLimits stops a run that lasts too long or fills its output folder.
-func (e *Engine) watchLimits(r *Run) (stop func() bool) {
-	timeLimit := time.AfterFunc(e.config.Timeout, func() {
-		r.stop(api.ExecutionTimeout.Errorf("the command ran past the time limit of %g seconds (--execution-timeout)", e.config.Timeout.Seconds()))
+func (e *Engine) watchLimits(r *run) (stop func() bool) {
+	timeLimit := time.AfterFunc(e.config.ExecutionTimeout, func() {
+		r.stop(api.ExecutionTimeout.Errorf("the command ran past the time limit of %g seconds (--execution-timeout)", e.config.ExecutionTimeout.Seconds()))
 	})
 	if folder := r.request.Folder; folder != nil {
 		go func() {
@@ -154,7 +154,7 @@ func failureOf(err error) *api.Error {
 }
 
 // conclude saves the outcome, and records the turn only once that has worked.
-func (e *Engine) conclude(r *Run, answer answer, err error, stderr *stderrWriter) (outcome record) {
+func (e *Engine) conclude(r *run, answer answer, err error, stderr *stderrWriter) (outcome record) {
 	r.update(func(record *record) {
 		record.Log.publish(len(record.Log.Output))
 		record.Log.seen = len(record.Log.Entries)
@@ -186,7 +186,7 @@ func (e *Engine) conclude(r *Run, answer answer, err error, stderr *stderrWriter
 	return outcome
 }
 
-func (e *Engine) saveSuccess(r *Run, outcome *record, answer answer) error {
+func (e *Engine) saveSuccess(r *run, outcome *record, answer answer) error {
 	outcome.Reply = answer.reply
 	if folder := r.request.Folder; len(answer.reply.Files) > 0 {
 		folder.Finish()
@@ -212,7 +212,7 @@ func (e *Engine) saveSuccess(r *Run, outcome *record, answer answer) error {
 
 // retire frees the slot in the same step as it shows the outcome, so a caller
 // who has the one can count on the other.
-func (e *Engine) retire(r *Run, outcome record) {
+func (e *Engine) retire(r *run, outcome record) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r.stop(nil)

@@ -1,6 +1,7 @@
 package room
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -35,7 +36,7 @@ func (r *room) answerAll(m *member) {
 		if err == nil {
 			err = r.answerOne(m, asked, conversation)
 		}
-		if failed = err != nil; failed && r.life.Err() == nil {
+		if failed = err != nil; failed && r.life.Err() == nil && !errors.Is(err, api.ShuttingDown) {
 			r.host.Log.Warn("cannot save a capability's reply", "room", r.name, "role", m.role, "error", err)
 		}
 	}
@@ -46,22 +47,33 @@ func (r *room) answerOne(m *member, asked event, conversation string) error {
 	if errors.Is(err, api.ConversationNotFound) {
 		started, err = r.submit(m, asked, "")
 	}
-	reply := says(typeReply, m.role, "", "")
 	if err == nil {
-		<-started.Done()
-		if view := started.View(); view.Error != nil {
-			err = view.Error
-		} else {
-			reply.Body, reply.Conversation = view.Result, view.ConversationID
-		}
+		err = started.Wait(r.life)
+	}
+	var saving error
+	if err == nil {
+		err = started.Deliver(context.Background(), func(view api.Run) bool {
+			saving = r.saveReply(m, asked, view)
+			return saving == nil
+		})
 	}
 	if err != nil {
-		reply.Error = wire.AsError(err, api.ExecutionFailed)
-		reply.Body = fmt.Sprintf("%s: %s", reply.Error.Code, reply.Error.Message)
+		return r.saveReply(m, asked, api.Run{Error: wire.AsError(err, api.ExecutionFailed)})
 	}
-	if _, _, err = r.answer(asked, reply); err == nil && started != nil {
-		started.Delivered()
+	return saving
+}
+
+func (r *room) saveReply(m *member, asked event, outcome api.Run) error {
+	reply := says(typeReply, m.role, "", "")
+	switch failure := outcome.Error; {
+	case failure == nil:
+		reply.Body, reply.Conversation = outcome.Result, outcome.ConversationID
+	case failure.Code == api.ShuttingDown && failure.Retryable:
+		return failure // the question stays open for the next start
+	default:
+		reply.Error, reply.Body = failure, fmt.Sprintf("%s: %s", failure.Code, failure.Message)
 	}
+	_, _, err := r.answer(asked, reply)
 	return err
 }
 
@@ -72,10 +84,10 @@ func (r *room) submit(m *member, asked event, conversation string) (*engine.Run,
 		return nil, api.NotFound.Errorf("the relay no longer has the capability %s", m.capability).WithHint("tell the room's owner")
 	}
 	holder := &auth.Principal{Grant: wire.Grant{Name: KeyName(r.name, asked.From)}, ID: "room/" + r.name + "/" + r.identity, Context: r.life}
-	request := engine.Request{Caller: holder.From(""), IdempotencyKey: fmt.Sprint(asked.ID, " ", conversation)}
+	request := engine.Request{IdempotencyKey: fmt.Sprint(asked.ID, " ", conversation)}
 	request.Input, request.ConversationID, request.NewConversation = []byte(asked.Body), conversation, conversation == ""
 	if asked.Time.Before(r.host.opened) {
 		request.FirstSent = asked.Time
 	}
-	return capability.Submit(request)
+	return capability.As(holder.From("")).Start(request)
 }

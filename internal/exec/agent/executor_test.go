@@ -41,8 +41,8 @@ func TestAPanicFailsItsOwnRunAlone(t *testing.T) {
 	var log strings.Builder
 	e, err := engine.New(engine.Config{
 		Executor: &Executor{config: Config{Home: t.TempDir(), Scratch: t.TempDir(), MaxAnswerBytes: 100}, adapter: faulty{}, command: cat, runner: cat},
-		Timeout:  time.Minute, QueueTimeout: time.Minute, RunTTL: time.Minute, MaxInputBytes: 100, MaxOutputBytes: 100, MaxConcurrency: 1, MaxKeptRuns: 9, MaxKeptBytes: 1 << 20,
-		Files: &files.Area{MaxBytes: 1}, Log: slog.New(slog.NewTextHandler(&log, nil)), OnFinish: func(engine.Account) {},
+		Limits:   engine.Limits{ExecutionTimeout: time.Minute, QueueTimeout: time.Minute, RunTTL: time.Minute, MaxRequestBytes: 100, MaxOutputBytes: 100, MaxConcurrency: 1, MaxKeptRuns: 9, MaxKeptBytes: 1 << 20},
+		Files:    &files.Area{MaxBytes: 1}, Log: slog.New(slog.NewTextHandler(&log, nil)), OnFinish: func(engine.Account) {},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -50,12 +50,12 @@ func TestAPanicFailsItsOwnRunAlone(t *testing.T) {
 	defer e.Shutdown(t.Context())
 	// With a line end it comes while the process runs, and without one after.
 	for _, input := range []string{`{"panic":1}` + "\n", `{"panic":1}`, `{"a":1}`} {
-		r, err := e.Do(t.Context(), engine.Request{Request: wire.Request{Input: []byte(input)}})
+		r, err := e.AsPublisher().Do(t.Context(), engine.Request{Request: wire.Request{Input: []byte(input)}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if failed := r.View().Error != nil; failed != strings.Contains(input, "panic") {
-			t.Errorf("%q: got %+v", input, r.View())
+		if failed := r.Summary().Error != nil; failed != strings.Contains(input, "panic") {
+			t.Errorf("%q: got %+v", input, r.Summary())
 		}
 	}
 	if strings.Count(log.String(), "a fault in the reader") != 2 {

@@ -35,25 +35,25 @@ const (
 )
 
 // screen answers the mistakes that the library would misname, and reports whether there was none.
-func (d *Handler) screen(w http.ResponseWriter, r *http.Request, body []byte) bool {
-	if wire.Unmarshal(body, &d.envelope) != nil {
+func (h *Handler) screen(w http.ResponseWriter, r *http.Request, body []byte) bool {
+	if wire.Unmarshal(body, &h.envelope) != nil {
 		return true
 	}
 	refuse := func(code int, message string) bool {
-		d.OnRefusal(api.InvalidRequest.Errorf("%s", message))
+		h.OnRefusal(api.InvalidRequest.Errorf("%s", message))
 		w.Header().Set("Content-Type", "application/json")
-		_ = wire.WriteLine(w, map[string]any{"jsonrpc": "2.0", "id": d.envelope.ID, "error": map[string]any{"code": code, "message": message}})
+		_ = wire.WriteLine(w, map[string]any{"jsonrpc": "2.0", "id": h.envelope.ID, "error": map[string]any{"code": code, "message": message}})
 		return false
 	}
-	if strings.HasPrefix(d.envelope.Method, "message/") || strings.HasPrefix(d.envelope.Method, "tasks/") {
+	if strings.HasPrefix(h.envelope.Method, "message/") || strings.HasPrefix(h.envelope.Method, "tasks/") {
 		return refuse(versionNotSupported, "that method is from A2A 0.3, and this relay speaks 1.0: use SendMessage, GetTask and the like")
 	}
-	for _, part := range d.envelope.Params.Message.Parts {
+	for _, part := range h.envelope.Params.Message.Parts {
 		if len(slices.DeleteFunc([]jsontext.Value{part.Text, part.Raw, part.URL, part.Data}, func(v jsontext.Value) bool { return v == nil })) != 1 {
 			return refuse(invalidParams, "a part needs exactly one of text, data and raw")
 		}
 	}
-	if d.envelope.Method != "" && !bytes.Contains(body, []byte(`"params"`)) {
+	if h.envelope.Method != "" && !bytes.Contains(body, []byte(`"params"`)) {
 		r.Body = io.NopCloser(io.MultiReader(strings.NewReader(`{"params":{},`), bytes.NewReader(bytes.TrimSpace(body)[1:])))
 	}
 	return true

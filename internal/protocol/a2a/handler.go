@@ -14,7 +14,6 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
 	"relay/caller/api"
-	"relay/internal/auth"
 	"relay/internal/engine"
 	"relay/internal/files"
 	"relay/internal/wire"
@@ -24,8 +23,7 @@ const keepAliveInterval = 10 * time.Second
 
 // Handler serves one request of a caller who has been let in.
 type Handler struct {
-	Engine *engine.Engine
-	Caller auth.Caller
+	Session engine.Session
 	// Files is nil unless the capability takes files.
 	Files *files.Area
 	// URL is the capability's, as the caller reaches it.
@@ -37,20 +35,20 @@ type Handler struct {
 }
 
 // Serve answers a request whose body has been read.
-func (d *Handler) Serve(w http.ResponseWriter, r *http.Request, body []byte) {
-	d.version = cmp.Or(r.Header.Get(a2a.SvcParamVersion), r.URL.Query().Get(a2a.SvcParamVersion))
-	d.idempotencyKey = r.Header.Get(wire.IdempotencyKeyHeader)
-	if d.screen(w, r, body) {
-		a2asrv.NewJSONRPCHandler(d, a2asrv.WithTransportKeepAlive(keepAliveInterval)).ServeHTTP(w, r)
+func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, body []byte) {
+	h.version = cmp.Or(r.Header.Get(a2a.SvcParamVersion), r.URL.Query().Get(a2a.SvcParamVersion))
+	h.idempotencyKey = r.Header.Get(wire.IdempotencyKeyHeader)
+	if h.screen(w, r, body) {
+		a2asrv.NewJSONRPCHandler(h, a2asrv.WithTransportKeepAlive(keepAliveInterval)).ServeHTTP(w, r)
 	}
 }
 
 // checkVersion takes no version for 1.0, as only its method names get this far.
-func (d *Handler) checkVersion() error {
-	if d.version == "" || strings.HasPrefix(d.version+".", string(a2a.Version)+".") {
+func (h *Handler) checkVersion() error {
+	if h.version == "" || strings.HasPrefix(h.version+".", string(a2a.Version)+".") {
 		return nil
 	}
-	return d.refuse(a2a.ErrVersionNotSupported, api.InvalidRequest.Errorf("this relay speaks A2A %s", a2a.Version).WithHint("use a client for that version"))
+	return h.refuse(a2a.ErrVersionNotSupported, api.InvalidRequest.Errorf("this relay speaks A2A %s", a2a.Version).WithHint("use a client for that version"))
 }
 
 var errorKinds = map[api.Code]error{
@@ -64,8 +62,8 @@ var errorKinds = map[api.Code]error{
 }
 
 // refuse words err as an A2A error of the given kind, or else of its usual one.
-func (d *Handler) refuse(kind, err error) error {
-	d.OnRefusal(err)
+func (h *Handler) refuse(kind, err error) error {
+	h.OnRefusal(err)
 	failure := wire.AsError(err, api.InvalidRequest)
 	facts := map[string]string{"code": string(failure.Code), "hint": failure.Hint, "retryable": strconv.FormatBool(failure.Retryable)}
 	if failure.RetryAfter > 0 {
@@ -74,60 +72,59 @@ func (d *Handler) refuse(kind, err error) error {
 	return a2a.NewError(cmp.Or(kind, errorKinds[failure.Code], a2a.ErrServerError), failure.Message+"; "+failure.Hint).WithErrorInfoMeta(facts)
 }
 
-func (d *Handler) find(id a2a.TaskID) (*engine.Run, error) {
-	if err := d.checkVersion(); err != nil {
+func (h *Handler) find(id a2a.TaskID) (*engine.Run, error) {
+	if err := h.checkVersion(); err != nil {
 		return nil, err
 	}
-	found, err := d.Engine.Find(string(id), d.Caller)
+	found, err := h.Session.Get(string(id))
 	if err != nil {
-		return nil, d.refuse(nil, err)
+		return nil, h.refuse(nil, err)
 	}
 	return found, nil
 }
 
 // SendMessage implements a2asrv.RequestHandler, as do the methods that follow.
-func (d *Handler) SendMessage(ctx context.Context, request *a2a.SendMessageRequest) (a2a.SendMessageResult, error) {
-	detached, start := request.Config != nil && request.Config.ReturnImmediately, d.Engine.Submit
-	if !detached && d.idempotencyKey == "" { // after hanging up, the caller could never learn the task's ID
-		start = func(asked engine.Request) (*engine.Run, error) { return d.Engine.Do(ctx, asked) }
+func (h *Handler) SendMessage(ctx context.Context, request *a2a.SendMessageRequest) (a2a.SendMessageResult, error) {
+	detached, start := request.Config != nil && request.Config.ReturnImmediately, h.Session.Start
+	if !detached && h.idempotencyKey == "" { // after hanging up, the caller could never learn the task's ID
+		start = func(asked engine.Request) (*engine.Run, error) { return h.Session.Do(ctx, asked) }
 	}
-	started, err := d.submit(request, start)
+	started, err := h.submit(request, start)
 	if err != nil {
 		return nil, err
 	} else if detached {
 		return taskOf(started, started.Summary()), nil
 	}
-	return d.await(ctx, started)
+	return h.await(ctx, started)
 }
 
-func (d *Handler) await(ctx context.Context, r *engine.Run) (*a2a.Task, error) {
-	r.Await(ctx)
-	if err := d.Caller.Revoked(); err != nil {
-		return nil, d.refuse(nil, err)
+func (h *Handler) await(ctx context.Context, r *engine.Run) (*a2a.Task, error) {
+	if err := r.Wait(ctx); err != nil {
+		return nil, h.refuse(nil, err)
 	} else if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return d.deliver(r), nil
+	return h.deliver(ctx, r)
 }
 
-func (d *Handler) GetTask(_ context.Context, request *a2a.GetTaskRequest) (*a2a.Task, error) {
-	found, err := d.find(request.ID)
+func (h *Handler) GetTask(ctx context.Context, request *a2a.GetTaskRequest) (*a2a.Task, error) {
+	found, err := h.find(request.ID)
 	if err != nil {
 		return nil, err
 	}
-	return d.deliver(found), nil
+	return h.deliver(ctx, found)
 }
 
-func (d *Handler) CancelTask(ctx context.Context, request *a2a.CancelTaskRequest) (*a2a.Task, error) {
-	found, err := d.find(request.ID)
+func (h *Handler) CancelTask(ctx context.Context, request *a2a.CancelTaskRequest) (*a2a.Task, error) {
+	found, err := h.find(request.ID)
 	if err != nil {
 		return nil, err
 	}
 	if state := found.Summary(); state.Finished() {
-		return nil, d.refuse(a2a.ErrTaskNotCancelable, errFinished())
+		return nil, h.refuse(a2a.ErrTaskNotCancelable, errFinished())
 	}
 	found.Cancel("the run was cancelled")
-	return d.await(ctx, found)
+	return h.await(ctx, found)
 }
 
 func errFinished() error {

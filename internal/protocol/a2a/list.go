@@ -21,16 +21,16 @@ const (
 )
 
 // ListTasks gives the caller's tasks, last changed first.
-func (d *Handler) ListTasks(_ context.Context, request *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
-	if err := d.checkVersion(); err != nil {
+func (h *Handler) ListTasks(_ context.Context, request *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
+	if err := h.checkVersion(); err != nil {
 		return nil, err
 	}
 	page := &a2a.ListTasksResponse{Tasks: []*a2a.Task{}, PageSize: cmp.Or(request.PageSize, usualPageSize)}
 	if page.PageSize < 0 || page.PageSize > maxPageSize || request.PageToken != "" && !strings.Contains(request.PageToken, "-run_") {
-		return nil, d.refuse(nil, api.InvalidRequest.Errorf("the page is not valid").WithHint("use a pageSize of 1 to %d, and the last nextPageToken", maxPageSize))
+		return nil, h.refuse(nil, api.InvalidRequest.Errorf("the page is not valid").WithHint("use a pageSize of 1 to %d, and the last nextPageToken", maxPageSize))
 	}
 	byPlace := map[string]*engine.Run{}
-	for _, r := range d.Engine.List(d.Caller) {
+	for _, r := range h.Session.List() {
 		task := taskOf(r, r.Summary())
 		if cmp.Or(request.ContextID, task.ContextID) == task.ContextID && cmp.Or(request.Status, task.Status.State) == task.Status.State &&
 			(request.StatusTimestampAfter == nil || !task.Status.Timestamp.Before(*request.StatusTimestampAfter)) {
@@ -45,9 +45,12 @@ func (d *Handler) ListTasks(_ context.Context, request *a2a.ListTasksRequest) (*
 			page.NextPageToken = place
 			return page, nil
 		case request.IncludeArtifacts:
-			state := r.View()
+			state, err := r.View()
+			if err != nil {
+				return nil, h.refuse(nil, err)
+			}
 			task := taskOf(r, state)
-			task.Artifacts = d.artifacts(r, state.Reply, 0)
+			task.Artifacts = h.artifacts(r, state.Reply, 0)
 			page.Tasks = append(page.Tasks, task)
 		default:
 			page.Tasks = append(page.Tasks, taskOf(r, r.Summary()))

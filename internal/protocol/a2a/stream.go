@@ -16,21 +16,21 @@ import (
 type events = iter.Seq2[a2a.Event, error]
 
 // SendStreamingMessage starts a run that outlives the stream.
-func (d *Handler) SendStreamingMessage(ctx context.Context, request *a2a.SendMessageRequest) events {
-	started, err := d.submit(request, d.Engine.Submit)
-	return d.stream(ctx, started, err)
+func (h *Handler) SendStreamingMessage(ctx context.Context, request *a2a.SendMessageRequest) events {
+	started, err := h.submit(request, h.Session.Start)
+	return h.stream(ctx, started, err)
 }
 
 // SubscribeToTask replays the output from its start.
-func (d *Handler) SubscribeToTask(ctx context.Context, request *a2a.SubscribeToTaskRequest) events {
-	found, err := d.find(request.ID)
+func (h *Handler) SubscribeToTask(ctx context.Context, request *a2a.SubscribeToTaskRequest) events {
+	found, err := h.find(request.ID)
 	if err == nil && new(found.Summary()).Finished() {
-		err = d.refuse(a2a.ErrUnsupportedOperation, errFinished())
+		err = h.refuse(a2a.ErrUnsupportedOperation, errFinished())
 	}
-	return d.stream(ctx, found, err)
+	return h.stream(ctx, found, err)
 }
 
-func (d *Handler) stream(ctx context.Context, r *engine.Run, err error) events {
+func (h *Handler) stream(ctx context.Context, r *engine.Run, err error) events {
 	return func(yield func(a2a.Event, error) bool) {
 		if err != nil {
 			yield(nil, err)
@@ -40,29 +40,33 @@ func (d *Handler) stream(ctx context.Context, r *engine.Run, err error) events {
 		if state.Finished() { // a client would stop at a task that is over
 			state.Status, state.Error = api.StatusRunning, nil
 		}
-		t := translator{door: d, run: r, task: taskOf(r, state)}
-		if !yield(new(*t.task), nil) {
+		t := translator{handler: h, run: r, task: taskOf(r, state)}
+		open := yield(new(*t.task), nil)
+		if !open {
 			return
 		}
-		for event := range r.Watch(ctx) {
-			for _, update := range t.translate(event) {
-				if d.Caller.Revoked() != nil || !yield(update, nil) {
-					return
+		err = r.Watch(ctx, 0, 0, func(events []api.Event) bool {
+			for _, event := range events {
+				for _, update := range t.translate(event) {
+					if open = yield(update, nil); !open {
+						return false
+					}
 				}
 			}
-			if event.Type == api.EventDone {
-				r.Delivered()
-			}
+			return true
+		})
+		if err != nil && open {
+			yield(nil, h.refuse(nil, err))
 		}
 	}
 }
 
 // translator turns a run's events into a task's.
 type translator struct {
-	door  *Handler
-	run   *engine.Run
-	task  *a2a.Task
-	begun bool
+	handler *Handler
+	run     *engine.Run
+	task    *a2a.Task
+	begun   bool
 	// lineEnds wait for more output, so that the chunks add up to the result.
 	lineEnds []byte
 }
@@ -104,7 +108,7 @@ func (t *translator) ending(state api.Run) (updates []a2a.Event) {
 			t.lineEnds = nil
 		}
 		updates = append(updates, t.chunk(t.lineEnds, true))
-		for _, file := range t.door.artifacts(t.run, state.Reply, maxInlineBytes)[1:] {
+		for _, file := range t.handler.artifacts(t.run, state.Reply, maxInlineBytes)[1:] {
 			updates = append(updates, &a2a.TaskArtifactUpdateEvent{TaskID: t.task.ID, ContextID: t.task.ContextID, Artifact: file, LastChunk: true})
 		}
 	}

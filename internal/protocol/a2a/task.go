@@ -2,8 +2,10 @@ package a2a
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"net/url"
+	"os"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -55,29 +57,34 @@ func say(task *a2a.Task, text string) *a2a.Message {
 }
 
 // deliver returns the whole task, which the engine may then drop early.
-func (d *Handler) deliver(r *engine.Run) *a2a.Task {
-	state := r.View()
-	task := taskOf(r, state)
-	if state.Finished() {
-		task.Artifacts = d.artifacts(r, state.Reply, maxInlineBytes)
-		r.Delivered()
+func (h *Handler) deliver(ctx context.Context, r *engine.Run) (task *a2a.Task, err error) {
+	if err := r.Deliver(ctx, func(state api.Run) bool {
+		task = taskOf(r, state)
+		task.Artifacts = h.artifacts(r, state.Reply, maxInlineBytes)
+		return true
+	}); err != nil {
+		return nil, h.refuse(nil, err)
 	}
-	return task
+	return task, nil
 }
 
 // artifacts are the result, then the files: inline while there is room, and else by URL.
-func (d *Handler) artifacts(r *engine.Run, reply *api.Reply, room int64) []*a2a.Artifact {
+func (h *Handler) artifacts(r *engine.Run, reply *api.Reply, room int64) []*a2a.Artifact {
 	if reply == nil {
 		return nil
 	}
 	all := []*a2a.Artifact{result(reply.Result, reply.ResultBase64)}
 	for _, file := range reply.Files {
-		part := a2a.NewFileURLPart(a2a.URL(d.URL+wire.RunsPath+"/"+r.ID()+"/files/"+url.PathEscape(file.Name)), "")
+		part := a2a.NewFileURLPart(a2a.URL(h.URL+wire.RunsPath+"/"+r.ID()+"/files/"+url.PathEscape(file.Name)), "")
 		if file.Size < room {
-			if content, err := readFile(r, file.Name); err == nil {
-				part, room = a2a.NewRawPart(content), room-file.Size
-				r.FileDelivered(file.Name)
-			}
+			// One that cannot be read stays a URL.
+			_ = r.DeliverFile(file.Name, func(opened *os.File, _ api.File) bool {
+				content, err := io.ReadAll(io.LimitReader(opened, file.Size))
+				if err == nil {
+					part, room = a2a.NewRawPart(content), room-file.Size
+				}
+				return err == nil
+			})
 		}
 		part.Filename, part.MediaType = file.Name, "application/octet-stream"
 		all = append(all, &a2a.Artifact{ID: a2a.ArtifactID("file:" + file.Name), Name: file.Name, Parts: a2a.ContentParts{part}})
@@ -91,13 +98,4 @@ func result(text string, raw []byte) *a2a.Artifact {
 		part = a2a.NewRawPart(raw)
 	}
 	return &a2a.Artifact{ID: resultArtifact, Name: resultArtifact, Parts: a2a.ContentParts{part}}
-}
-
-func readFile(r *engine.Run, name string) ([]byte, error) {
-	file, listed, err := r.OpenFile(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, listed.Size))
 }

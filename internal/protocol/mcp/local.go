@@ -1,24 +1,21 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"relay/caller/api"
-	"relay/internal/auth"
 	"relay/internal/engine"
 	"relay/internal/wire"
 )
 
 // Local is a caller's Runs in this process.
-type Local struct {
-	Engine *engine.Engine
-	Caller auth.Caller
-}
+type Local struct{ Session engine.Session }
 
 // Start implements Runs.
 func (l Local) Start(_ context.Context, request wire.Request) (api.Run, error) {
-	started, err := l.Engine.Submit(engine.Request{Request: request, Caller: l.Caller})
+	started, err := l.Session.Start(engine.Request{Request: request})
 	if err != nil {
 		return api.Run{}, err
 	}
@@ -26,38 +23,40 @@ func (l Local) Start(_ context.Context, request wire.Request) (api.Run, error) {
 }
 
 // Wait implements Runs.
-func (l Local) Wait(ctx context.Context, id string, until time.Time, onEvent func(api.Event)) (api.Run, error) {
-	found, err := l.Engine.Find(id, l.Caller)
+func (l Local) Wait(ctx context.Context, id string, until time.Time, onEvent func(api.Event)) (state api.Run, err error) {
+	found, err := l.Session.Get(id)
 	if err != nil {
-		return api.Run{}, err
+		return state, err
 	}
 	bounded, release := context.WithDeadline(ctx, until)
 	defer release()
 	if onEvent != nil {
-		for event := range found.Watch(bounded) {
-			if event.Type != api.EventDone {
+		err = found.Watch(bounded, 0, 0, func(events []api.Event) bool {
+			for _, event := range events {
+				if event.Type == api.EventDone {
+					return false // it is delivered below
+				}
 				onEvent(event)
 			}
-		}
+			return true
+		})
 	}
-	found.Await(bounded)
-	if err := l.Caller.Revoked(); err != nil {
-		return api.Run{}, err
+	if err = cmp.Or(err, found.Wait(bounded)); err == nil {
+		err = found.Deliver(ctx, func(view api.Run) bool {
+			state = view
+			return true
+		})
 	}
-	state := found.View()
-	if state.Finished() && ctx.Err() == nil {
-		found.Delivered()
-	}
-	return state, nil
+	return state, err
 }
 
 // Cancel implements Runs.
 func (l Local) Cancel(ctx context.Context, id string) (api.Run, error) {
-	found, err := l.Engine.Find(id, l.Caller)
+	found, err := l.Session.Get(id)
 	if err != nil {
 		return api.Run{}, err
 	}
 	found.Cancel("the run was cancelled")
-	found.Await(ctx)
-	return found.Summary(), l.Caller.Revoked()
+	err = found.Wait(ctx)
+	return found.Summary(), err
 }

@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"log/slog"
+	"time"
+
+	"relay/internal/files"
+	"relay/internal/store"
+)
+
+// Limits are those of one capability, as server.Capability describes them.
+// Only those of conversations have a default here.
+type Limits struct {
+	ExecutionTimeout, QueueTimeout, ApprovalTimeout time.Duration
+	MaxRequestBytes, MaxOutputBytes                 int
+	MaxConcurrency, MaxQueue, RateLimit             int
+	RunTTL, ConversationTTL                         time.Duration
+	MaxKeptRuns, MaxKeptBytes                       int
+	MaxConversations, MaxHistoryBytes               int
+}
+
+// Config describes one capability.
+type Config struct {
+	Limits
+	Name string
+	// Node, if set, marks the IDs of one relay among several.
+	Node        string
+	Executor    Executor
+	ShareStderr bool
+	// Approve holds each run until the publisher decides, or for ApprovalTimeout.
+	Approve bool
+
+	// Files holds the files of kept runs even if new runs may have none.
+	Files      *files.Area
+	TakesFiles bool
+	// Store is nil for a relay that remembers nothing. Space is this
+	// capability's part of it.
+	Store *store.DB
+	Space string
+
+	// Secrets are masked in all that a command writes.
+	Secrets []string
+	Log     *slog.Logger
+	// OnFinish hears of each run before its caller does.
+	OnFinish func(Account)
+}
