@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -11,6 +10,7 @@ import (
 
 	"relay/caller"
 	"relay/caller/api"
+	"relay/internal/client"
 	"relay/internal/wire"
 )
 
@@ -26,14 +26,23 @@ type callFlags struct {
 	JSON           bool      `help:"Print one JSON object: a success on stdout, a failure on stderr."`
 }
 
+// targetsFlag is for commands that can use several relays.
+type targetsFlag struct {
+	Target []string `sep:"none" placeholder:"URL" help:"An address, a link or a login. Repeatable (default: RELAY_TARGET, else every login)."`
+}
+
+func (f *targetsFlag) resolve(out *output) ([]client.Login, error) {
+	return client.ResolveAll(f.Target, func(format string, args ...any) { out.note("relay: warning: "+format, args...) })
+}
+
 // call gives do a client, within bounded.
 func (f *callFlags) call(out *output, needsID bool, do func(context.Context, *caller.Client) error) error {
 	return f.bounded(out, func(ctx context.Context) error {
-		client, err := f.client(needsID)
+		relay, err := f.options().Open(needsID)
 		if err != nil {
 			return err
 		}
-		return do(ctx, client)
+		return do(ctx, relay)
 	})
 }
 
@@ -64,27 +73,8 @@ func (f *callFlags) bounded(out *output, do func(context.Context) error) (err er
 	return err
 }
 
-func (f *callFlags) config() (caller.Config, error) {
-	target, err := resolveTarget(setting(f.Target, "RELAY_TARGET"))
-	config := configOf(target)
-	config.AccessKey = cmp.Or(strings.TrimSpace(f.AccessKey), target.Key, setting("", "RELAY_ACCESS_KEY"))
-	config.Capability, config.Pin = strings.TrimSpace(f.Capability), cmp.Or(f.Pin, target.Pin)
-	config.CallerID, config.ExpectAgent = setting(f.CallerID, "RELAY_CALLER_ID"), f.ExpectAgent
-	return config, err
-}
-
-func (f *callFlags) client(needsID bool) (*caller.Client, error) {
-	config, err := f.config()
-	if err != nil {
-		return nil, err
-	}
-	if config.CallerID == "" {
-		if config.CallerID, err = savedCallerID(); err != nil && needsID {
-			return nil, api.LocalError.Errorf("cannot keep a caller ID: %v", err).
-				WithHint("set RELAY_CALLER_ID to a random value, and use the same one each time")
-		}
-	}
-	return caller.New(config)
+func (f *callFlags) options() client.Options {
+	return client.Options{Target: f.Target, Capability: f.Capability, AccessKey: f.AccessKey, Pin: f.Pin, ExpectAgent: f.ExpectAgent, CallerID: f.CallerID}
 }
 
 // repeated returns the flags that a later command needs to reach the same run.

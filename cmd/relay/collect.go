@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"strings"
 	"time"
 
 	"relay/caller"
 	"relay/caller/api"
+	"relay/internal/client"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -52,7 +54,7 @@ func (c *collector) prepare(card caller.Card) error {
 	return nil
 }
 
-func (c *collector) collect(ctx context.Context, client *caller.Client, run caller.Run, cancelWithContext bool) error {
+func (c *collector) collect(ctx context.Context, relay *caller.Client, run caller.Run, cancelWithContext bool) error {
 	how := caller.Waiting{CancelWithContext: cancelWithContext}
 	if c.Wait != nil {
 		how.Until = c.began.Add(time.Duration(*c.Wait))
@@ -65,7 +67,7 @@ func (c *collector) collect(ctx context.Context, client *caller.Client, run call
 			return nil
 		}
 	}
-	run, err := client.Wait(ctx, run, how)
+	run, err := relay.Wait(ctx, run, how)
 	if c.openLine && run.Finished() && (run.Reply == nil || run.ResultBase64 == nil) {
 		_ = c.out.write([]byte("\n"))
 	}
@@ -85,7 +87,7 @@ func (c *collector) collect(ctx context.Context, client *caller.Client, run call
 	if run.Error != nil {
 		return run.Error
 	}
-	if err := c.saveFiles(ctx, client, run); err != nil {
+	if err := c.saveFiles(ctx, relay, run); err != nil {
 		return err
 	}
 	if run.AnswerTruncated {
@@ -99,6 +101,26 @@ func (c *collector) collect(ctx context.Context, client *caller.Client, run call
 		return nil
 	}
 	return showReply(c.out, run.Reply)
+}
+
+func (c *collector) saveFiles(ctx context.Context, relay *caller.Client, run caller.Run) error {
+	if len(run.Files) == 0 {
+		return nil
+	}
+	if c.OutputDir == "" {
+		c.out.warn("the run's files were not saved; fetch them with: %s --output-dir DIR", c.nextCommand(run))
+		return nil
+	}
+	err := client.Download{Dir: c.OutputDir, Overwrite: c.Overwrite, OnProgress: c.out.status.transfer("saving")}.Save(ctx, relay, run)
+	if err == nil {
+		return nil
+	}
+	failure := wire.AsError(err, api.LocalError)
+	failure.RunID, failure.Retryable = run.RunID, false
+	if errors.Is(err, fs.ErrExist) {
+		return failure.WithHint("nothing was overwritten; choose another --output-dir, or run: %s --overwrite", c.nextCommand(run))
+	}
+	return failure.WithHint("the relay still has the answer and the files: %s", c.nextCommand(run))
 }
 
 func (c *collector) showEvent(event caller.Event) error {

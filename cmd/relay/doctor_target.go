@@ -13,18 +13,19 @@ import (
 
 	"relay/caller"
 	"relay/caller/api"
+	"relay/internal/client"
 	"relay/internal/wire"
 )
 
 const checkTimeout = 10 * time.Second
 
 func (c *doctorCommand) checkCalling(found *findings) error {
-	flags := callFlags{Target: c.Target, Capability: c.Capability, Pin: c.Pin}
+	options := client.Options{Target: c.Target, Capability: c.Capability, Pin: c.Pin}
 	key, generated, keyErr := c.accessKey()
 	if !generated && (c.AccessKey != nil || c.AccessKeyFile != "") {
-		flags.AccessKey = key
+		options.AccessKey = key
 	}
-	config, err := flags.config()
+	config, err := options.Config()
 	if errors.Is(err, api.UsageError) {
 		return api.UsageError.Errorf("there is nothing to check").WithHint("give serve's arguments, as in relay doctor --agent codex, or --target URL")
 	}
@@ -45,7 +46,7 @@ func (c *doctorCommand) checkCalling(found *findings) error {
 		return nil
 	}
 	if keyErr == nil {
-		_, keyErr = checkKey(ctx, config, card)
+		_, keyErr = client.CheckKey(ctx, config, card)
 	}
 	if errors.Is(keyErr, api.Unsupported) {
 		found.warn("key", keyErr.Error(), "try relay ask")

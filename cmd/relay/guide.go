@@ -18,21 +18,14 @@ type guideCommand struct {
 }
 
 func (c *guideCommand) run(out *output) error {
-	targets, err := c.resolve()
+	targets, err := c.resolve(out)
 	if err != nil {
 		return err
 	}
-	ctx, release := context.WithTimeout(context.Background(), cardTimeout)
-	defer release()
 	cards, grants, failures := make([]caller.Card, len(targets)), make([]wire.Grant, len(targets)), make([]error, len(targets))
 	var asking sync.WaitGroup
 	for i, target := range targets {
-		asking.Go(func() {
-			config := configOf(target)
-			if cards[i], failures[i] = describe(ctx, &config); target.Key != "" && failures[i] == nil && cards[i].Has(api.FeatureIdentity) {
-				grants[i], failures[i] = checkKey(ctx, config, cards[i])
-			}
-		})
+		asking.Go(func() { cards[i], grants[i], failures[i] = target.Inspect(context.Background()) })
 	}
 	asking.Wait()
 	var relays []guide.Relay

@@ -21,7 +21,7 @@ type listedCapability struct {
 
 func (c *listCommand) run(out *output) error {
 	return c.bounded(out, func(ctx context.Context) error {
-		config, err := c.config()
+		config, err := c.options().Config()
 		if err != nil {
 			return err
 		}

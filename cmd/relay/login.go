@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,9 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"relay/caller"
 	"relay/caller/api"
-	"relay/internal/logins"
+	"relay/internal/client"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -37,7 +35,7 @@ type shownLogin struct {
 	Pin  string `json:"pin,omitzero"`
 }
 
-func masked(login logins.Login) shownLogin {
+func masked(login client.Login) shownLogin {
 	return shownLogin{login.Name, login.URL, "****" + text.Tail(login.Key, 4), login.Pin}
 }
 
@@ -46,7 +44,7 @@ func (c *loginCommand) run(out *output) error {
 		return api.UsageError.Errorf("a login's name has up to 64 letters, digits, - and _").
 			WithHint("the link goes on stdin, where other programs cannot see it: run relay login NAME, and paste it")
 	}
-	folder, err := loginFolder()
+	folder, err := client.OpenLogins()
 	if err != nil {
 		return err
 	}
@@ -54,23 +52,7 @@ func (c *loginCommand) run(out *output) error {
 	if err != nil {
 		return err
 	}
-	config := caller.Config{Target: link.String()}
-	var grant wire.Grant
-	card, err := caller.Describe(context.Background(), config)
-	if err == nil {
-		grant, err = checkKey(context.Background(), config, card)
-	}
-	if errors.Is(err, api.Unsupported) {
-		out.warn("the key was not checked: %v", err)
-	} else if err != nil {
-		return err
-	}
-	login := logins.Login{Name: cmp.Or(c.Name, wire.PlainName(cmp.Or(strings.Trim(grant.Room+"-"+grant.Role, "-"), card.Name))), URL: link.URL.String(), Key: link.Key, Pin: link.Pin}
-	if c.Name != "" {
-		err = folder.Save(login)
-	} else {
-		login.Name, err = folder.Add(login)
-	}
+	login, err := folder.LogIn(context.Background(), c.Name, link, out.warn)
 	if err != nil {
 		return err
 	}
@@ -111,18 +93,14 @@ type loginsCommand struct {
 }
 
 func (c *loginsCommand) run(out *output) error {
-	folder, err := loginFolder()
+	folder, err := client.OpenLogins()
 	if err != nil {
 		return err
 	}
 	var all []shownLogin
 	rows := [][]string{{"NAME", "URL", "KEY"}}
-	for _, name := range folder.Names() {
-		if login, err := folder.Load(name); err != nil {
-			out.warn("%v", err)
-		} else {
-			all, rows = append(all, masked(login)), append(rows, []string{name, login.URL, masked(login).Key})
-		}
+	for _, login := range folder.All(out.warn) {
+		all, rows = append(all, masked(login)), append(rows, []string{login.Name, login.URL, masked(login).Key})
 	}
 	return out.show(map[string]any{"logins": all}, rows)
 }
@@ -133,7 +111,7 @@ type logoutCommand struct {
 }
 
 func (c *logoutCommand) run(out *output) error {
-	folder, err := loginFolder()
+	folder, err := client.OpenLogins()
 	if err == nil {
 		err = folder.Remove(c.Name)
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"strings"
-	"time"
 
 	"relay/internal/room"
 )
@@ -35,7 +34,7 @@ func (c *roomWait) run(out *output) error {
 	if out.lines = c.Stream; !c.Stream {
 		return c.do(out, "wait", room.Request{})
 	}
-	return c.sit(out, &room.Request{}, func(s seat) error { return s.stream(time.Now().Add(time.Duration(c.Wait))) })
+	return c.stream(out)
 }
 
 type roomInbox struct {

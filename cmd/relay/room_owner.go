@@ -43,8 +43,8 @@ func (a *roomArgument) invite(out *output, action string, request room.Request) 
 		warnOfLoopback(out, link)
 		break
 	}
-	if owner, err := a.owner(); err == nil && action == "create" {
-		invitation.Page = owner.URL + "/room?name=" + a.Name + "#key=" + owner.Key
+	if action == "create" {
+		invitation.Page, _ = a.owner().Page("/room?name=" + a.Name) // the links matter more
 	}
 	return out.object(invitation)
 }

@@ -2,11 +2,39 @@ package main
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"relay/caller"
+	"relay/caller/api"
 	"relay/internal/wire"
 )
+
+// runArgument is the run that a command is about.
+type runArgument struct {
+	RunID string `arg:"" name:"run-id" help:"The run, as ask or runs printed it."`
+}
+
+func (a *runArgument) Validate() error {
+	if a.RunID = strings.TrimSpace(a.RunID); strings.Trim(a.RunID, ".") == "" {
+		return api.UsageError.Errorf("the run ID is empty")
+	}
+	return nil
+}
+
+type resultCommand struct {
+	runArgument
+	callFlags
+	collectFlags
+}
+
+func (c *resultCommand) run(out *output) error {
+	collector := c.collector(&c.callFlags, out)
+	return c.call(out, false, func(ctx context.Context, client *caller.Client) error {
+		out.status.start()
+		return collector.collect(ctx, client, caller.Run{RunID: c.RunID}, false)
+	})
+}
 
 type runsCommand struct {
 	callFlags
@@ -23,5 +51,24 @@ func (c *runsCommand) run(out *output) error {
 			rows = append(rows, []string{run.RunID, run.Status, run.CreatedAt.Local().Format(time.DateTime), run.Preview})
 		}
 		return out.show(wire.RunList{Runs: runs}, rows)
+	})
+}
+
+type cancelCommand struct {
+	runArgument
+	callFlags
+}
+
+func (c *cancelCommand) run(out *output) error {
+	return c.call(out, false, func(ctx context.Context, client *caller.Client) error {
+		run, err := client.Cancel(ctx, c.RunID)
+		if err != nil {
+			return err
+		}
+		if run.Finished() && run.Status != api.StatusCancelled {
+			out.warn("the run had already finished")
+		}
+		run.Reply, run.Error = nil, nil
+		return out.show(run, [][]string{{run.RunID, run.Status}})
 	})
 }

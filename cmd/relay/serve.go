@@ -20,6 +20,7 @@ import (
 
 	"relay/caller/api"
 	"relay/internal/auth"
+	"relay/internal/client"
 	"relay/internal/text"
 	"relay/internal/wire"
 	"relay/server"
@@ -131,7 +132,7 @@ func (c *serveCommand) stateDir() string { return setting(c.StateDir, "RELAY_STA
 
 func (c *serveCommand) serverConfig(key string, log *slog.Logger) server.Config {
 	keyFiles := []string{c.AccessKeyFile}
-	if folder, err := loginFolder(); err == nil && len(folder.Names()) > 0 {
+	if folder, err := client.OpenLogins(); err == nil && len(folder.Names()) > 0 {
 		keyFiles = append(keyFiles, string(folder))
 	}
 	var proxies []netip.Prefix

@@ -23,11 +23,11 @@ func (c *statusCommand) run(out *output) error {
 	if err := c.manage(http.MethodGet, "/status", nil, &status); err != nil {
 		return err
 	}
-	owner, err := c.owner()
+	page, err := c.owner().Page("/")
 	if err != nil {
 		return err
 	}
-	if status.Page = owner.URL + "/#key=" + owner.Key; out.json {
+	if status.Page = page; out.json {
 		return out.object(status)
 	}
 	facts := [][]string{{"Serving", wire.ChoiceNames(status.Capabilities) + " on " + status.URL}, {"Since", status.StartedAt.Local().Format(time.DateTime)}, {"Owner's page", status.Page}}

@@ -1,4 +1,4 @@
-package main
+package client
 
 import (
 	"context"
@@ -16,31 +16,20 @@ import (
 	"relay/internal/wire"
 )
 
-func (c *collector) saveFiles(ctx context.Context, client *caller.Client, run caller.Run) error {
-	if len(run.Files) == 0 {
-		return nil
-	}
-	if c.OutputDir == "" {
-		c.out.warn("the run's files were not saved; fetch them with: %s --output-dir DIR", c.nextCommand(run))
-		return nil
-	}
-	err := c.download(ctx, client, run)
-	if err == nil {
-		return nil
-	}
-	failure := wire.AsError(err, api.LocalError)
-	failure.RunID, failure.Retryable = run.RunID, false
-	if errors.Is(err, fs.ErrExist) {
-		return failure.WithHint("nothing was overwritten; choose another --output-dir, or run: %s --overwrite", c.nextCommand(run))
-	}
-	return failure.WithHint("the relay still has the answer and the files: %s", c.nextCommand(run))
+// Download says where a run's files go.
+type Download struct {
+	Dir string
+	// Overwrite lets a file replace a different one, which is otherwise fs.ErrExist.
+	Overwrite  bool
+	OnProgress func(saved, total int64)
 }
 
-func (c *collector) download(ctx context.Context, client *caller.Client, run caller.Run) error {
-	if err := os.MkdirAll(c.OutputDir, 0o777); err != nil {
+// Save fetches those of the run's files that the folder lacks.
+func (d Download) Save(ctx context.Context, client *caller.Client, run caller.Run) error {
+	if err := os.MkdirAll(d.Dir, 0o777); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(c.OutputDir)
+	root, err := os.OpenRoot(d.Dir)
 	if err != nil {
 		return err
 	}
@@ -53,15 +42,15 @@ func (c *collector) download(ctx context.Context, client *caller.Client, run cal
 		switch info, err := root.Lstat(file.Name); {
 		case err == nil && info.Mode().IsRegular() && holds(root, file):
 			_ = client.Skip(ctx, run.RunID, file) // at worst the relay keeps it longer
-		case err == nil && !c.Overwrite:
+		case err == nil && !d.Overwrite:
 			return &fs.PathError{Op: "cannot save", Path: file.Name, Err: fs.ErrExist}
 		default:
 			wanted = append(wanted, file)
 		}
 	}
-	meter := &downloadMeter{total: wire.TotalSize(wanted), report: c.out.status.transfer("saving")}
+	meter := &downloadMeter{total: wire.TotalSize(wanted), report: d.OnProgress}
 	for _, file := range wanted {
-		if err := c.save(root, file, func(w io.Writer) error {
+		if err := d.place(root, file, func(w io.Writer) error {
 			return client.Download(ctx, run.RunID, file, io.MultiWriter(w, meter))
 		}); err != nil {
 			return err
@@ -82,8 +71,8 @@ func holds(root *os.Root, file caller.File) bool {
 	return err == nil && hex.EncodeToString(hash.Sum(nil)) == file.SHA256
 }
 
-// save gives a file its name only once it is whole.
-func (c *collector) save(root *os.Root, file caller.File, fill func(io.Writer) error) error {
+// place gives a file its name only once it is whole.
+func (d Download) place(root *os.Root, file caller.File, fill func(io.Writer) error) error {
 	if err := root.MkdirAll(path.Dir(file.Name), 0o777); err != nil {
 		return err
 	}
@@ -96,7 +85,7 @@ func (c *collector) save(root *os.Root, file caller.File, fill func(io.Writer) e
 	if err := errors.Join(fill(draft), draft.Close()); err != nil {
 		return err
 	}
-	if !c.Overwrite {
+	if !d.Overwrite {
 		// Claim the name, in case a file has appeared during the download.
 		claimed, err := root.OpenFile(file.Name, os.O_CREATE|os.O_EXCL, 0o666)
 		if err != nil {
