@@ -71,7 +71,7 @@ func checkFiles(paths []string, card Card) (total int64, err error) {
 }
 
 func unattachable(err error) error {
-	return api.LocalError.Errorf("cannot attach a file: %v", err).WithHint("check its path and permissions")
+	return api.LocalError.Errorf("cannot attach a file: %v", err).WithCause(err).WithHint("check its path and permissions")
 }
 
 func writeParts(parts *multipart.Writer, body []byte, paths []string, counter io.Writer) error {
@@ -119,7 +119,7 @@ func (c *Client) Download(ctx context.Context, runID string, file File, w io.Wri
 			silence = outage{}
 		}
 		if to.err != nil {
-			return api.LocalError.Errorf("cannot save %q: %v", file.Name, to.err)
+			return api.LocalError.Errorf("cannot save %q: %v", file.Name, to.err).WithCause(to.err)
 		} else if err == nil || to.written == file.Size && file.Size > 0 {
 			break
 		} else if err := silence.endure(ctx, err); err != nil {

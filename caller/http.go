@@ -191,12 +191,13 @@ func (c *Client) connectionFailure(ctx context.Context, call call, err error) er
 
 // ended is the failure of a call whose context has ended.
 func ended(ctx context.Context) *Error {
-	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
-		return wire.AsError(cause, api.ConnectionError)
+	cause := context.Cause(ctx)
+	failure := wire.AsError(cause, api.ConnectionError)
+	if errors.Is(cause, context.Canceled) {
+		failure = api.Cancelled.Errorf("the call was cancelled")
+		failure.Status = 0
 	}
-	failure := api.Cancelled.Errorf("the call was cancelled")
-	failure.Status = 0
-	return failure
+	return failure.WithCause(errors.Join(ctx.Err(), cause))
 }
 
 func (c *Client) silent(wait time.Duration) *Error {

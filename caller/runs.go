@@ -31,7 +31,7 @@ type Waiting struct {
 	// Until, if set, is when to return the run even though it is unfinished.
 	Until time.Time
 	// OnEvent gets each event but the last, from the start and exactly once.
-	// An error from it ends the wait.
+	// An error from it ends the wait, and errors.Is finds it in the error of Wait.
 	OnEvent func(Event) error
 	// CancelWithContext cancels the run if the context ends first.
 	CancelWithContext bool
@@ -49,7 +49,9 @@ func (c *Client) Wait(ctx context.Context, run Run, how Waiting) (Run, error) {
 		return w.run, nil
 	}
 	failure := wire.AsError(err, api.LocalError)
-	if errors.Is(err, api.RunNotFound) && w.run.Status != "" {
+	if w.eventErr != nil {
+		failure = failure.WithCause(err)
+	} else if errors.Is(err, api.RunNotFound) && w.run.Status != "" {
 		failure = api.OutcomeUnknown.Errorf("the relay no longer knows this run; it may have restarted")
 	}
 	if w.run.Status != "" {
@@ -73,6 +75,8 @@ type watch struct {
 	maxReply  int64
 	lastEvent int
 	outage    outage
+	// eventErr is from OnEvent, and says nothing about the run or the connection.
+	eventErr error
 }
 
 func (w *watch) follow(ctx context.Context) error {
@@ -92,8 +96,8 @@ func (w *watch) follow(ctx context.Context) error {
 	}
 	for {
 		err := step(bounded)
-		if err == nil && w.run.Finished() {
-			return nil
+		if w.eventErr != nil || err == nil && w.run.Finished() {
+			return err
 		}
 		known := w.run.Status != ""
 		if err != nil && (known || !neverSent(err)) {

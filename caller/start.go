@@ -50,7 +50,9 @@ type sending struct {
 func (s *sending) send(ctx context.Context) error {
 	for silence := (outage{}); ; {
 		err := s.attempt(ctx)
-		if err == nil || s.firstSent.IsZero() {
+		if neverSent(err) && s.firstSent.IsZero() && ctx.Err() != nil {
+			return ended(ctx)
+		} else if err == nil || s.firstSent.IsZero() {
 			return err
 		}
 		if !dropped(err) && ctx.Err() == nil {
@@ -86,6 +88,9 @@ func (s *sending) attempt(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWordTime, func() { release(context.Cause(ctx)) }) })()
 	sent := time.Now()
 	err := s.client.exchange(lingering, s.post, &s.run)
+	if err != nil && lingering.Err() != nil && !neverSent(err) {
+		err = ended(ctx) // lingering is cancelled, even where ctx timed out
+	}
 	switch {
 	case err == nil && (s.run.RunID == "" || s.run.Status == ""):
 		return api.InvalidResponse.Errorf("the reply names no run")

@@ -41,8 +41,8 @@ func (w *watch) stream(ctx context.Context) error {
 		case api.EventStatus:
 			w.run.Status, w.run.Position = event.Status, event.Position
 		}
-		if err := w.OnEvent(event); err != nil {
-			return err
+		if w.eventErr = w.OnEvent(event); w.eventErr != nil {
+			return w.eventErr
 		}
 		w.lastEvent = event.ID
 	}

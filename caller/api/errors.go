@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
@@ -143,12 +144,25 @@ type Error struct {
 	Stderr string `json:"stderr,omitzero"`
 	// Usage is what an agent is known to have spent before the run ended.
 	Usage *Usage `json:"usage,omitzero"`
+
+	cause error
 }
 
 func (e *Error) Error() string { return e.Message }
 
-// Unwrap lets errors.Is match the code.
-func (e *Error) Unwrap() error { return e.Code }
+// Unwrap lets errors.Is match the code, and any cause.
+func (e *Error) Unwrap() error {
+	if e.cause == nil {
+		return e.Code
+	}
+	return errors.Join(e.Code, e.cause)
+}
+
+// WithCause records the local error behind this one. It is never sent.
+func (e *Error) WithCause(cause error) *Error {
+	e.cause = cause
+	return e
+}
 
 // WithHint replaces the usual hint.
 func (e *Error) WithHint(format string, args ...any) *Error {
