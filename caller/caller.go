@@ -1,4 +1,36 @@
 // Package caller calls a relay, or an open-agent-relay 0.1 server.
+//
+//	client, err := caller.New(caller.Config{Target: link}) // as relay invite printed it
+//	if err != nil {
+//		return err
+//	}
+//	defer client.Close()
+//	reply, err := client.Ask(ctx, caller.Request{Input: []byte("What sold best?")})
+//	if errors.Is(err, api.Busy) {
+//		return nil // nothing ran; Request.RetryFor would have kept trying
+//	} else if err != nil {
+//		return err
+//	}
+//	fmt.Println(reply.Result)
+//
+// To watch a run, or to leave it and come back, start it and then wait:
+//
+//	run, err := client.Start(ctx, request)
+//	...
+//	run, err = client.Wait(ctx, run, caller.Waiting{OnEvent: func(event caller.Event) error {
+//		if event.Type == api.EventOutput {
+//			fmt.Print(event.Text)
+//		}
+//		return nil
+//	}})
+//	if err == nil && run.Status == api.StatusSucceeded {
+//		fmt.Println(run.Result)
+//	}
+//
+// What a Client returns is declared in [relay/caller/api], with constants for
+// statuses and codes: go doc relay/caller/api.Reply shows each field. Every
+// failure holds an [*Error], in which [errors.Is] finds its code and any
+// local cause, such as [context.Canceled].
 package caller
 
 import (
@@ -17,16 +49,20 @@ import (
 	"relay/internal/wire"
 )
 
-type (
-	// Card is what a relay says about itself: Name, Description, Limits and Features.
-	Card = api.Card
-	// Reply is an answer: Result, RunID and, in a conversation, ConversationID.
-	Reply = api.Reply
-	// Error is every failure of a Client: Code, Message, Hint and Retryable.
-	Error = api.Error
-	// Code is an error code, for use as in errors.Is(err, caller.Code("BUSY")).
-	Code = api.Code
-)
+// Card is what a relay says about itself: Name, Description, Limits, Features,
+// Agent, ReadOnly and Choices. See [api.Card].
+type Card = api.Card
+
+// Reply is an answer: Result (or ResultBase64, if it is not UTF-8), RunID,
+// ConversationID, Files, Usage and Stderr, among others. See [api.Reply].
+type Reply = api.Reply
+
+// Error is every failure of a Client: Code, Message, Hint, Retryable and, of a
+// run that failed, RunID, ExitCode and Output, among others. See [api.Error].
+type Error = api.Error
+
+// Code is an error code, as in errors.Is(err, api.Busy). See [api.Code].
+type Code = api.Code
 
 // Config says which relay to call, and as whom.
 type Config struct {

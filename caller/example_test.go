@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"relay/caller"
+	"relay/caller/api"
 )
 
 func Example() {
@@ -31,7 +32,7 @@ func Example() {
 
 	reply, err = client.Ask(ctx, caller.Request{Input: []byte("And worst?"), ConversationID: reply.ConversationID})
 	switch {
-	case errors.Is(err, caller.Code("BUSY")):
+	case errors.Is(err, api.Busy):
 		fmt.Println("every slot is taken; try again shortly")
 	case err != nil:
 		log.Fatal(err)

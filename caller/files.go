@@ -18,7 +18,7 @@ import (
 	"relay/internal/wire"
 )
 
-// File is an output file of a run: Name, Size and SHA256.
+// File is an output file of a run: Name, Size and SHA256. See [api.File].
 type File = api.File
 
 // attach makes post an upload, which is read from disk afresh for each attempt.

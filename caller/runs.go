@@ -12,12 +12,13 @@ import (
 	"relay/internal/wire"
 )
 
-type (
-	// Run is the state of a run: RunID, Status and, once finished, Reply or Error.
-	Run = api.Run
-	// Event is one entry in a run's log: status, output, progress, draft or done.
-	Event = api.Event
-)
+// Run is the state of a run: RunID, Status (such as [api.StatusRunning]), Position,
+// its times and, once finished, Reply or Error. See [api.Run].
+type Run = api.Run
+
+// Event is one entry in a run's log: Type (such as [api.EventOutput]), ID, Text
+// or Base64, and the fields of Run. See [api.Event].
+type Event = api.Event
 
 const (
 	// longestPoll is short enough for proxies, and to notice a dead link.

@@ -1,5 +1,20 @@
 // Package conversation keeps bounded transcripts, and lets the turns of each
-// run one after another.
+// run one after another. A [Claim] is one turn's place in line:
+//
+//	store := conversation.New(conversation.Config{})
+//	first := store.Start("ann")
+//	first.Record(conversation.Turn{User: "What is 2+2?", Assistant: "4"})
+//	first.Release()
+//
+//	next, err := store.Continue(first.ID(), "ann")
+//	if err != nil {
+//		return err // ErrNotFound or ErrForbidden
+//	}
+//	defer next.Release()
+//	<-next.Ready() // earlier turns have ended
+//	prompt := next.History().Prompt([]byte("And doubled?"))
+//
+// A claim that is released with nothing recorded leaves the transcript as it was.
 package conversation
 
 import (

@@ -1,5 +1,22 @@
 // Package server publishes a command over HTTP: one process for each request,
-// behind a key and limits.
+// behind a key and limits. The request is its stdin, and its stdout the answer.
+//
+//	relay, err := server.New(
+//		server.Config{AccessKey: key},
+//		server.Capability{Name: "shout", Command: []string{"tr", "a-z", "A-Z"}},
+//	)
+//	if err != nil {
+//		return err
+//	}
+//	listener, err := net.Listen("tcp", "127.0.0.1:8787")
+//	if err != nil {
+//		return err
+//	}
+//	return relay.Serve(listener) // until relay.Shutdown
+//
+// Call it with [relay/caller], relay ask, or an A2A or MCP client. [NewGroup]
+// publishes several capabilities at one address, and a [Server] is also an
+// http.Handler for a server of your own.
 package server
 
 import (

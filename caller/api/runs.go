@@ -1,8 +1,6 @@
 package api
 
-import (
-	"time"
-)
+import "time"
 
 // Statuses of a run.
 const (
@@ -16,7 +14,8 @@ const (
 
 // Run is the state of a run.
 type Run struct {
-	RunID  string `json:"run_id,omitzero"`
+	RunID string `json:"run_id,omitzero"`
+	// Status is one of the Status constants, such as [StatusRunning].
 	Status string `json:"status,omitzero"`
 	// Position is its place in the queue, from 1, while it is queued.
 	Position   int       `json:"position,omitzero"`
@@ -46,6 +45,7 @@ const (
 
 // Event is one entry in a run's log.
 type Event struct {
+	// Type is one of the Event constants, such as [EventOutput]. Ignore any other.
 	Type string `json:"type"`
 	ID   int    `json:"id,omitzero"`
 	// Text is output, a line of progress, or the next piece of a draft. Output that is not UTF-8 is in Base64.
