@@ -47,6 +47,7 @@ const (
 	FeatureFiles       = "files"
 	FeatureRooms       = "rooms"
 	FeatureDurable     = "durable"
+	FeatureForget      = "forget"
 )
 
 // Has reports whether the card lists a feature.
