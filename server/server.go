@@ -134,7 +134,7 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 		return err
 	}
 	if c.StateDir != "" {
-		if s.store, err = store.Open(c.StateDir); err != nil {
+		if s.store, err = store.Open(c.StateDir, store.Options{Log: c.Log}); err != nil {
 			return err
 		}
 		if s.keys, err = auth.Open(s.store); err != nil {

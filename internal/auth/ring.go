@@ -48,7 +48,7 @@ type Ring struct {
 // Open loads the keys of a state folder.
 func Open(db *store.DB) (*Ring, error) {
 	r := &Ring{db: db, byName: map[string]*key{}, byHash: map[string]*key{}}
-	return r, db.Each(bucket, func(value []byte) error {
+	return r, db.Each(bucket, func(_ string, value []byte) error {
 		var one saved
 		err := wire.Unmarshal(value, &one)
 		r.add(one)

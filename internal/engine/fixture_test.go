@@ -122,7 +122,7 @@ func (f *fixture) open() {
 	if f.dir == "" {
 		f.config.Files.Dir = f.t.TempDir()
 	} else {
-		f.config.Store, err = store.Open(f.dir)
+		f.config.Store, err = store.Open(f.dir, store.Options{})
 		f.ok(err)
 		f.ok(os.MkdirAll(f.config.Files.Dir, 0o700))
 	}

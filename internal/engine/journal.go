@@ -105,7 +105,7 @@ func (j *journal) commit(changes ...store.Change) error {
 
 // loadAll decodes every value of a bucket.
 func loadAll[T any](j *journal, bucket string) (all []T, err error) {
-	err = j.db.Each(j.space+bucket, func(value []byte) error {
+	err = j.db.Each(j.space+bucket, func(_ string, value []byte) error {
 		all = append(all, *new(T))
 		return wire.Unmarshal(value, &all[len(all)-1])
 	})

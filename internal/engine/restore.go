@@ -12,7 +12,7 @@ import (
 // restore loads what an earlier relay saved, and applies today's limits to it.
 func (e *Engine) restore() error {
 	j := e.journal
-	if saved := j.db.Get(j.space+memoryBucket, horizonKey); saved == nil {
+	if saved, _ := j.db.Get(j.space+memoryBucket, horizonKey); saved == nil {
 		j.later(memoryBucket, horizonKey, e.horizon)
 	} else if err := wire.Unmarshal(saved, &e.horizon); err != nil {
 		return err
@@ -80,7 +80,8 @@ func (e *Engine) restoreRuns(records []record) {
 		if ran := record.Failure == nil || !record.Failure.Retryable; ran && record.Key != "" {
 			e.keyed[record.Key] = r
 		}
-		e.shelve(r, j.db.Get(j.space+deliveredBucket, r.ID()) != nil)
+		delivered, _ := j.db.Get(j.space+deliveredBucket, r.ID())
+		e.shelve(r, delivered != nil)
 	}
 	e.config.Files.Prune(folders)
 }

@@ -22,7 +22,7 @@ type lab struct {
 }
 
 func newLab(t testing.TB) *lab {
-	db, err := store.Open(t.TempDir())
+	db, err := store.Open(t.TempDir(), store.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -54,12 +54,12 @@ type Host struct {
 func Open(config Config) (*Host, error) {
 	h := &Host{Config: config, opened: time.Now(), rooms: map[string]*room{}}
 	h.life, h.end = context.WithCancelCause(context.Background())
-	err := h.Store.Each(namesBucket, func(name []byte) error {
-		h.rooms[string(name)] = h.newRoom(string(name))
+	err := h.Store.Each(namesBucket, func(name string, _ []byte) error {
+		h.rooms[name] = h.newRoom(name)
 		return nil
 	})
 	for _, r := range h.rooms {
-		err = errors.Join(err, h.Store.Each(r.bucket(), func(value []byte) error {
+		err = errors.Join(err, h.Store.Each(r.bucket(), func(_ string, value []byte) error {
 			var e event
 			err := wire.Unmarshal(value, &e)
 			if r.size += len(value); err == nil {

@@ -163,7 +163,10 @@ func locked[T any](r *room, look func() T) T {
 }
 
 func (r *room) load(id int) (e event, err error) {
-	if wire.Unmarshal(r.host.Store.Get(r.bucket(), keyOf(id)), &e) != nil {
+	value, err := r.host.Store.Get(r.bucket(), keyOf(id))
+	if err != nil {
+		return e, wire.Storage(err)
+	} else if wire.Unmarshal(value, &e) != nil {
 		return e, errNoRoom(r.name) // it was deleted under the reader
 	}
 	return e, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
@@ -30,10 +31,18 @@ type DB struct {
 	// Dir is the folder's absolute path.
 	Dir  string
 	bolt *bbolt.DB
+	queue
+}
+
+// Options are how a folder is opened.
+type Options struct {
+	Log *slog.Logger
+	// Upgrade maps a record of format 1 to its changes in format 2. On nil, records stay as they are.
+	Upgrade func(bucket, key string, value []byte) []Change
 }
 
 // Open opens a state folder, making it if need be.
-func Open(dir string) (*DB, error) {
+func Open(dir string, _ Options) (*DB, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -50,8 +59,8 @@ func Open(dir string) (*DB, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open %s: %w; restore it, or choose another --state-dir", path, err)
 	}
-	db := &DB{Dir: dir, bolt: bolt}
-	if found := string(db.Get(metaBucket, formatKey)); found != format {
+	db := &DB{Dir: dir, bolt: bolt, queue: newQueue()}
+	if found, _ := db.Get(metaBucket, formatKey); string(found) != format {
 		_ = db.Close()
 		return nil, fmt.Errorf("the state folder %s has format %q, and this relay reads format %s: use the newer relay that wrote it", dir, found, format)
 	}
@@ -61,7 +70,7 @@ func Open(dir string) (*DB, error) {
 // Check reports why Open would fail, and makes nothing.
 func Check(dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, fileName)); err == nil {
-		db, err := Open(dir)
+		db, err := Open(dir, Options{})
 		if err != nil {
 			return err
 		}
@@ -95,7 +104,7 @@ func create(path string) error {
 	if err != nil {
 		return err
 	}
-	db := &DB{bolt: bolt}
+	db := &DB{bolt: bolt, queue: newQueue()}
 	if err := errors.Join(db.Apply(Change{metaBucket, formatKey, []byte(format)}), db.Close()); err != nil {
 		return err
 	}
@@ -105,17 +114,17 @@ func create(path string) error {
 	return nil
 }
 
-// Close releases the folder.
-func (db *DB) Close() error { return db.bolt.Close() }
+// Close saves what Later was given, and releases the folder.
+func (db *DB) Close() error { return errors.Join(db.drain(), db.bolt.Close()) }
 
-// Change sets a key, or deletes it if Value is nil. With no key, it deletes the bucket.
-type Change struct {
-	Bucket, Key string
-	Value       []byte
+// Err says why the folder cannot be written now.
+func (db *DB) Err() error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.failure
 }
 
-// Apply makes all the changes or none, and returns once they are on disk.
-func (db *DB) Apply(changes ...Change) error {
+func (db *DB) commit(changes []Change) error {
 	return db.bolt.Update(func(tx *bbolt.Tx) error {
 		for _, change := range changes {
 			bucket, err := tx.CreateBucketIfNotExists([]byte(change.Bucket))
@@ -137,29 +146,44 @@ func (db *DB) Apply(changes ...Change) error {
 	})
 }
 
-// Get returns a key's value, or nil.
-func (db *DB) Get(bucket, key string) (value []byte) {
-	_ = db.bolt.View(func(tx *bbolt.Tx) error {
+// Get returns a copy of a key's value, or nil.
+func (db *DB) Get(bucket, key string) (value []byte, err error) {
+	err = db.bolt.View(func(tx *bbolt.Tx) error {
 		if found := tx.Bucket([]byte(bucket)); found != nil {
 			value = append(value, found.Get([]byte(key))...)
 		}
 		return nil
 	})
-	return value
+	return value, err
 }
 
-// Each visits a bucket's values, which are valid only during the visit.
-func (db *DB) Each(bucket string, visit func(value []byte) error) error {
+// Each visits a bucket's records in the order of their keys.
+func (db *DB) Each(bucket string, visit func(key string, value []byte) error) error {
 	return db.bolt.View(func(tx *bbolt.Tx) error {
 		found := tx.Bucket([]byte(bucket))
 		if found == nil {
 			return nil
 		}
-		return found.ForEach(func(key, value []byte) error {
-			if err := visit(value); err != nil {
-				return fmt.Errorf("cannot read %s of %s in %s: %w", key, bucket, db.bolt.Path(), err)
-			}
+		return found.ForEach(func(key, value []byte) error { return visit(string(key), value) })
+	})
+}
+
+// Keys lists a bucket's keys, in order.
+func (db *DB) Keys(bucket string) (keys []string, err error) {
+	err = db.Each(bucket, func(key string, _ []byte) error {
+		keys = append(keys, key)
+		return nil
+	})
+	return keys, err
+}
+
+// Buckets lists the buckets, in order.
+func (db *DB) Buckets() (names []string) {
+	_ = db.bolt.View(func(tx *bbolt.Tx) error {
+		return tx.ForEach(func(name []byte, _ *bbolt.Bucket) error {
+			names = append(names, string(name))
 			return nil
 		})
 	})
+	return names
 }
