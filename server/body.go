@@ -2,10 +2,12 @@ package server
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"relay/caller/api"
@@ -62,28 +64,57 @@ func allowWrite(w http.ResponseWriter, size int) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(stallTimeout + transferTime(size)))
 }
 
-// readBody reads a body of the stated length, which is -1 if unknown.
-func readBody(r io.Reader, length int64, limit int) ([]byte, error) {
-	var body bytes.Buffer
-	if length <= int64(limit) {
-		body.Grow(int(max(0, length)) + bytes.MinRead)
-		if _, err := body.ReadFrom(io.LimitReader(r, int64(limit)+1)); err != nil {
-			return nil, unreadableBody(err)
+// readBody reads a body of the stated length, which is -1 if unknown. The lease
+// covers it before it is in memory, so a false length costs only its sender.
+func readBody(ctx context.Context, r io.Reader, length int64, limit int, held *lease) ([]byte, error) {
+	if length > int64(limit) {
+		return nil, wire.TooLarge(int64(limit))
+	}
+	steps := []int{int(length)}
+	if length < 0 {
+		steps = []int{min(limit, unchargedBytes), min(limit, minByteBudget/8), limit}
+	}
+	var body []byte
+	for _, size := range slices.Compact(steps) {
+		if err := held.grow(ctx, size); err != nil {
+			return nil, err
 		}
-		if body.Len() <= limit {
-			return body.Bytes(), nil
+		// One byte more shows whether the body ends here.
+		for len(body) <= size {
+			if len(body) == cap(body) {
+				room := size + 1
+				if length < 0 {
+					room = min(room, max(bytes.MinRead, 4*len(body)))
+				}
+				body = append(make([]byte, 0, room), body...)
+			}
+			n, err := r.Read(body[len(body):cap(body)])
+			if body = body[:len(body)+n]; err == io.EOF && len(body) <= limit {
+				held.shrink(cap(body))
+				return body, nil
+			} else if err != nil && err != io.EOF {
+				return nil, unreadableBody(err)
+			}
 		}
 	}
 	return nil, wire.TooLarge(int64(limit))
 }
 
-// readObject decodes a JSON body.
+// readObject decodes a JSON body of the publisher's.
 func readObject(r *http.Request, limit int, into any) error {
-	body, err := readBody(r.Body, r.ContentLength, limit)
-	if err == nil && len(body) > 0 && wire.Unmarshal(body, into) != nil {
-		return api.InvalidJSON.Errorf("the body is not the JSON object that this route takes").WithHint("check the names and types of its fields")
+	body, err := readBody(r.Context(), r.Body, r.ContentLength, limit, nil)
+	if err == nil {
+		_, err = decodeObject(body, into)
 	}
 	return err
+}
+
+// decodeObject returns how many values it decoded.
+func decodeObject(body []byte, into any) (values int, err error) {
+	if values, err = wire.CountValues(body); err == nil && len(body) > 0 && wire.Unmarshal(body, into) != nil {
+		err = api.InvalidJSON.Errorf("the body is not the JSON object that this route takes").WithHint("check the names and types of its fields")
+	}
+	return values, err
 }
 
 func unreadableBody(err error) error {
@@ -92,13 +123,3 @@ func unreadableBody(err error) error {
 	}
 	return api.InvalidRequest.Errorf("the body could not be read: %v", err).WithHint("send the request again")
 }
-
-// pacedWriter gives each write its own deadline, for handlers that know of none.
-type pacedWriter struct{ http.ResponseWriter }
-
-func (w pacedWriter) Write(p []byte) (int, error) {
-	allowWrite(w.ResponseWriter, len(p))
-	return w.ResponseWriter.Write(p)
-}
-
-func (w pacedWriter) Flush() { _ = http.NewResponseController(w.ResponseWriter).Flush() }

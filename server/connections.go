@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"relay/internal/auth"
 )
 
 // connections closes a new connection that is one too many.
@@ -17,10 +19,18 @@ type connections struct {
 	mu        sync.Mutex
 	addressOf map[net.Conn]string
 	from      map[string]int
+	// claimed counts, for each address, the connections that count against a key instead.
+	claimed map[string]int
+	claims  map[claim]int
 }
 
+type claim struct{ fairnessKey, address string }
+
 func newConnections(config Config) *connections {
-	return &connections{config: config, warning: rate.Sometimes{Interval: time.Minute}, addressOf: map[net.Conn]string{}, from: map[string]int{}}
+	return &connections{
+		config: config, warning: rate.Sometimes{Interval: time.Minute},
+		addressOf: map[net.Conn]string{}, from: map[string]int{}, claimed: map[string]int{}, claims: map[claim]int{},
+	}
 }
 
 func (c *connections) track(conn net.Conn, state http.ConnState) {
@@ -40,7 +50,7 @@ func (c *connections) track(conn net.Conn, state http.ConnState) {
 func (c *connections) add(conn net.Conn, address string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.addressOf) >= c.config.MaxConnections || c.from[address] >= c.config.MaxConnectionsPerAddress && !c.config.trusts(address) {
+	if len(c.addressOf) >= c.config.MaxConnections || c.from[address]-c.claimed[address] >= c.config.MaxConnectionsPerAddress && !c.config.trusts(address) {
 		return false
 	}
 	c.addressOf[conn] = address
@@ -53,9 +63,43 @@ func (c *connections) remove(conn net.Conn) {
 	defer c.mu.Unlock()
 	if address, counted := c.addressOf[conn]; counted {
 		delete(c.addressOf, conn)
-		if c.from[address]--; c.from[address] == 0 {
-			delete(c.from, address)
-		}
+		decrement(c.from, address)
+	}
+}
+
+// claim counts a connection against its caller while a request is under way. Where
+// keys can share an address, it then leaves that address's count, so that one
+// key's streams and waits cannot keep another key from connecting.
+func (c *connections) claim(caller auth.Caller, all *places) (release func(), err error) {
+	// Shares add up to twice their limit.
+	limit := max(c.config.MaxConnections/2, min(c.config.MaxConnections, c.config.MaxConnectionsPerAddress))
+	leave, err := all.take(caller, placeKind{what: "requests"}, limit)
+	if err != nil || c.config.StateDir == "" || c.config.trusts(caller.Address) {
+		return leave, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	own := claim{caller.FairnessKey(), caller.Address}
+	if c.from[own.address] == 0 { // it came through a proxy, or another server
+		return leave, nil
+	} else if c.claims[own] >= c.config.MaxConnectionsPerAddress {
+		leave()
+		return nil, errShareUsed(int64(c.claims[own]), "requests from this address")
+	}
+	c.claims[own]++
+	c.claimed[own.address]++
+	return func() {
+		leave()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		decrement(c.claims, own)
+		decrement(c.claimed, own.address)
+	}, nil
+}
+
+func decrement[K comparable](counts map[K]int, key K) {
+	if counts[key]--; counts[key] == 0 {
+		delete(counts, key)
 	}
 }
 

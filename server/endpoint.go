@@ -7,7 +7,6 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
-	"relay/caller/api"
 	"relay/internal/engine"
 	"relay/internal/exec/agent"
 	"relay/internal/exec/process"
@@ -15,9 +14,6 @@ import (
 )
 
 const (
-	maxStreams = 1024
-	// spareUploads lets repeats and refusals through beside the runs that fit.
-	spareUploads = 4
 	// soleSpace is the store's name for the capability of a relay that has
 	// only one, which therefore keeps its state when it is renamed.
 	soleSpace = "default"
@@ -36,8 +32,7 @@ type endpoint struct {
 	metrics  *metrics.Set
 	secrets  []string
 	// scratch holds a sandbox's temporary folders, and files where there is no state folder.
-	scratch          string
-	streams, uploads chan struct{}
+	scratch string
 }
 
 func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error) {
@@ -49,8 +44,6 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 		Capability: c,
 		metrics:    metrics.NewSet(),
 		area:       &files.Area{MaxBytes: int64(c.MaxFileBytes), Durable: s.store != nil},
-		streams:    make(chan struct{}, maxStreams),
-		uploads:    make(chan struct{}, c.MaxConcurrency+c.MaxQueue+spareUploads),
 	}
 	defer func() {
 		if err != nil {
@@ -120,15 +113,5 @@ func (e *endpoint) close() {
 	e.guardian.Close()
 	if e.scratch != "" {
 		files.RemoveAll(e.scratch)
-	}
-}
-
-// occupy takes one of a limited number of places until the request ends.
-func occupy(places chan struct{}, what string) (release func(), err error) {
-	select {
-	case places <- struct{}{}:
-		return func() { <-places }, nil
-	default:
-		return nil, api.Busy.Errorf("%d %s are under way, which is the limit", cap(places), what)
 	}
 }

@@ -17,7 +17,7 @@ func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *engine
 	if err != nil {
 		return err
 	}
-	release, err := occupy(v.streams, "event streams")
+	release, err := v.traffic.places.take(v.caller, placeKind{"event streams", v.Name}, maxOpenCalls)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,6 @@ func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *engine
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
 	send := func(text []byte) bool {
-		allowWrite(w, len(text))
 		_, err := w.Write(text)
 		return err == nil && flush(w)
 	}
@@ -39,7 +38,10 @@ func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *engine
 			return send([]byte(": keep-alive\n\n"))
 		}
 		var batch []byte
-		for _, event := range events {
+		for i := range events {
+			event := &events[i] // in place, so that no copy stays while the caller reads
+			event.Text, event.Base64 = v.reply.Text(event.Text), v.reply.Bytes(event.Base64)
+			v.reply.Reply(event.Reply)
 			batch = fmt.Appendf(batch, "id: %d\nevent: %s\ndata: %s\n\n", event.ID, event.Type, wire.Marshal(event))
 		}
 		return send(batch)

@@ -14,3 +14,15 @@ func (s *Server) Patterns() (public, owner []string) {
 }
 
 func (s *Server) OwnerHandler() http.Handler { return s.owner.Handler }
+
+// Held counts the places of a kind that are taken.
+func (s *Server) Held(what string) (n int64) {
+	s.traffic.places.mu.Lock()
+	defer s.traffic.places.mu.Unlock()
+	for kind, shares := range s.traffic.places.shares {
+		if kind.what == what {
+			n += shares.Total()
+		}
+	}
+	return n
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"mime"
 	"mime/multipart"
 	"net/http"
@@ -22,42 +23,53 @@ import (
 // partOverhead allows for the boundary and headers of one part.
 const partOverhead = 4 << 10
 
+const maxPartHeaderBytes = 4 * partOverhead
+
 // readRequest reads a JSON body, or an upload.
-func (e *endpoint) readRequest(r *http.Request, into *engine.Request) (err error) {
+func (v visit) readRequest(r *http.Request, into *engine.Request) (err error) {
+	v.traffic.bodies.fit(v.MaxRequestBytes)
+	held := v.traffic.bodies.leaseTo(v.caller)
+	defer held.release()
 	var body io.Reader = r.Body
 	if kind, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind == "multipart/form-data" {
 		// JSON is JSON whatever its Content-Type says.
 		peeking := bufio.NewReader(body)
 		if start, _ := peeking.Peek(1); string(start) == "-" || string(start) == "\r" {
-			return e.readUpload(peeking, r.ContentLength, parameters["boundary"], into)
+			return v.readUpload(r, peeking, parameters["boundary"], held, into)
 		}
 		body = peeking
 	}
-	into.Request, err = e.readJSON(body, r.ContentLength)
+	into.Request, err = v.readJSON(r.Context(), body, r.ContentLength, held)
 	return err
 }
 
-func (e *endpoint) readJSON(body io.Reader, length int64) (wire.Request, error) {
-	data, err := readBody(body, length, e.MaxRequestBytes)
+func (v visit) readJSON(ctx context.Context, body io.Reader, length int64, held *lease) (wire.Request, error) {
+	data, err := readBody(ctx, body, length, v.MaxRequestBytes, held)
+	if err == nil {
+		_, err = wire.Measure(data)
+	}
 	if err != nil {
 		return wire.Request{}, err
 	}
 	return wire.DecodeRequest(data)
 }
 
-func (e *endpoint) readUpload(body io.Reader, length int64, boundary string, into *engine.Request) error {
-	if length > int64(e.MaxRequestBytes+e.MaxFileBytes+(files.MaxFiles+1)*partOverhead) && e.Files {
-		return wire.FilesTooLarge(e.area.MaxBytes)
+func (v visit) readUpload(r *http.Request, body io.Reader, boundary string, held *lease, into *engine.Request) error {
+	if r.ContentLength > int64(v.MaxRequestBytes+v.MaxFileBytes+(files.MaxFiles+1)*partOverhead) && v.Files {
+		return wire.FilesTooLarge(v.area.MaxBytes)
 	}
-	release, err := occupy(e.uploads, "uploads")
+	release, err := v.traffic.places.take(v.caller, placeKind{"uploads", v.Name}, v.MaxConcurrency+v.MaxQueue+uploadHeadroom)
 	if err != nil {
 		return err
 	}
 	defer release()
-	limited := io.LimitReader(body, int64(e.MaxRequestBytes+e.MaxFileBytes+(files.MaxFiles+2)*partOverhead))
-	parts := multipart.NewReader(limited, boundary)
+	limited := io.LimitReader(body, int64(v.MaxRequestBytes+v.MaxFileBytes+(files.MaxFiles+2)*partOverhead))
+	headers := &io.LimitedReader{R: limited}
+	parts := multipart.NewReader(headers, boundary)
 	for first := true; ; first = false {
+		headers.N = maxPartHeaderBytes // the library would take 10 MB
 		part, err := parts.NextPart()
+		headers.N = math.MaxInt64
 		if err == io.EOF && !first { //nolint:errorlint // a wrapped EOF is a body that was cut short
 			_, _ = io.Copy(io.Discard, limited) // a disconnect is noticed only past the end
 			return nil
@@ -66,9 +78,9 @@ func (e *endpoint) readUpload(body io.Reader, length int64, boundary string, int
 		case err != nil:
 			return unreadableBody(err)
 		case first && part.FormName() == wire.RequestPart:
-			into.Request, err = e.readJSON(part, -1)
+			into.Request, err = v.readJSON(r.Context(), part, -1, held)
 		case !first && part.FormName() == wire.FilePart:
-			err = e.receive(part, into)
+			err = v.receive(part, into)
 		default:
 			err = api.InvalidRequest.Errorf("an upload has one part named request, then parts named file").
 				WithHint(`with curl: -F 'request={"input":"hello"}' -F file=@PATH`)
@@ -97,7 +109,7 @@ func (e *endpoint) receive(part *multipart.Part, into *engine.Request) (err erro
 	return err
 }
 
-func download(w http.ResponseWriter, r *http.Request, _ visit, found *engine.Run) error {
+func download(w http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
 	return found.DeliverFile(r.PathValue("name"), func(file *os.File, listed api.File) bool {
 		header := w.Header()
 		header.Set("Content-Type", "application/octet-stream")
@@ -106,7 +118,7 @@ func download(w http.ResponseWriter, r *http.Request, _ visit, found *engine.Run
 		header.Set("Cache-Control", "no-store")
 		header.Set("ETag", `"`+listed.SHA256+`"`)
 		content := &pacedFile{SectionReader: io.NewSectionReader(file, 0, listed.Size), w: w, ctx: r.Context()}
-		http.ServeContent(w, r, path.Base(listed.Name), time.Time{}, content)
+		http.ServeContent(v.reply.ResponseWriter, r, path.Base(listed.Name), time.Time{}, content)
 		return (content.reachedEnd.Load() || listed.Size == 0) && flush(w)
 	})
 }

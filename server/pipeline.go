@@ -13,7 +13,7 @@ import (
 )
 
 // handler is the one way in: no route is reached but through letIn.
-func (s *Server) handler(routes []route, gate *gate) http.Handler {
+func (s *Server) handler(routes []route, gate *gate, open *connections) http.Handler {
 	mux := http.NewServeMux()
 	for _, route := range routes {
 		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
@@ -24,7 +24,9 @@ func (s *Server) handler(routes []route, gate *gate) http.Handler {
 				defer context.AfterFunc(v.caller.Principal.Context, end)()
 				r = r.WithContext(ctx)
 			}
-			if err == nil {
+			if err == nil && route.access != anyone && !gate.owners {
+				err = s.withinShares(w, r, v, open, route.handle)
+			} else if err == nil {
 				err = route.handle(w, r, v)
 			}
 			if err != nil && route.access != anyone {
@@ -41,6 +43,26 @@ func (s *Server) handler(routes []route, gate *gate) http.Handler {
 		}
 	})
 	return withDeadlines(s.behindProxies(mux))
+}
+
+// withinShares serves a request if its caller has a connection and memory for replies to spare.
+func (s *Server) withinShares(w http.ResponseWriter, r *http.Request, v visit, open *connections, handle handler) error {
+	release, err := open.claim(v.caller, &s.traffic.places)
+	if err != nil {
+		w.Header().Set("Connection", "close")
+		return err
+	}
+	defer release()
+	if v.endpoint != nil {
+		s.traffic.replies.fit(v.MaxOutputBytes)
+	}
+	// Once a run has started, it is too late to refuse its reply.
+	if err := s.traffic.replies.take(r.Context(), v.caller.FairnessKey(), 0, "replies"); err != nil {
+		return err
+	}
+	v.traffic, v.reply = &s.traffic, &replyWriter{ResponseWriter: w, cache: &s.traffic.replies, key: v.caller.FairnessKey()}
+	defer v.reply.close()
+	return handle(v.reply, r, v)
 }
 
 func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err error) {

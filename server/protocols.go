@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"relay/caller/api"
+	"relay/internal/protocol"
 	"relay/internal/protocol/a2a"
 	"relay/internal/protocol/mcp"
 )
@@ -21,35 +22,32 @@ const (
 )
 
 func (s *Server) serveA2A(w http.ResponseWriter, r *http.Request, v visit) error {
-	door := &a2a.Handler{
-		Session: v.session(), URL: s.dialledURL(r),
+	handler := &a2a.Handler{
+		Session: v.session(), URL: s.dialledURL(r), Replies: v.reply,
 		OnRefusal: func(err error) { s.noteRefusal(v, r.Pattern, err) },
 	}
+	s.traffic.bodies.fit(v.MaxRequestBytes)
 	limit := v.MaxRequestBytes + envelopeBytes
 	if v.Files {
-		if r.ContentLength < 0 || r.ContentLength > int64(limit) {
-			release, err := occupy(v.uploads, "uploads")
-			if err != nil {
-				return err
-			}
-			defer release()
-		}
-		door.Files, limit = v.area, limit+base64.StdEncoding.EncodedLen(min(v.MaxFileBytes, maxInlineFileBytes))
+		handler.Files, limit = v.area, limit+base64.StdEncoding.EncodedLen(min(v.MaxFileBytes, maxInlineFileBytes))
 	}
-	return s.throughDoor(w, r, limit, func(w http.ResponseWriter, r *http.Request, body []byte) error {
-		door.Serve(w, r, body)
+	return v.serveRPC(r, limit, a2a.Content(), func(r *http.Request, message *protocol.Message) error {
+		handler.Serve(w, r, message)
 		return nil
 	})
 }
 
-// throughDoor puts a library's handler under relay's limits of size, number and time.
-func (s *Server) throughDoor(w http.ResponseWriter, r *http.Request, limit int, serve func(http.ResponseWriter, *http.Request, []byte) error) error {
-	release, err := occupy(s.doorCalls, "A2A and MCP calls")
+// serveRPC puts a library's handler under relay's limits of size and number.
+func (v visit) serveRPC(r *http.Request, limit int, content protocol.Content, serve func(*http.Request, *protocol.Message) error) error {
+	release, err := v.traffic.places.take(v.caller, placeKind{what: "A2A and MCP calls"}, maxOpenCalls)
 	if err != nil {
 		return err
 	}
 	defer release()
-	body, err := readBody(r.Body, r.ContentLength, limit)
+	held, envelope := v.traffic.bodies.leaseTo(v.caller), v.traffic.envelopes.leaseTo(v.caller)
+	defer held.release()
+	defer envelope.release()
+	body, err := readBody(r.Context(), r.Body, r.ContentLength, limit, held)
 	if err != nil {
 		return err
 	}
@@ -58,9 +56,17 @@ func (s *Server) throughDoor(w http.ResponseWriter, r *http.Request, limit int, 
 	if !utf8.Valid(body) {
 		return api.InvalidJSON.Errorf("the body is not UTF-8").WithHint("send other bytes as a file")
 	}
+	message, err := protocol.Split(body, content)
+	if err != nil {
+		return err
+	}
+	if err := envelope.grow(r.Context(), message.Weight); err != nil {
+		return err
+	}
+	message.OnRelease = held.release
 	r = new(*r)
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	return serve(pacedWriter{w}, r, body)
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(message.Envelope)), int64(len(message.Envelope))
+	return serve(r, message)
 }
 
 // serveMCP offers the capability in the path, or all that the key is for.
@@ -76,10 +82,12 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request, v visit) error
 	limit := 0
 	for _, e := range offered {
 		limit = max(limit, e.MaxRequestBytes)
+		s.traffic.bodies.fit(e.MaxRequestBytes)
+		s.traffic.replies.fit(e.MaxOutputBytes)
 		capabilities = append(capabilities, mcp.Capability{Card: s.cardOf(e), Runs: mcp.Local{Session: e.engine.As(v.caller)}})
 	}
-	return s.throughDoor(w, r, limit+envelopeBytes, func(w http.ResponseWriter, r *http.Request, body []byte) error {
-		config := mcp.Config{Patience: s.config.MCPWait, OnRefusal: func(err error) { s.noteRefusal(v, r.Pattern, err) }}
-		return s.mcp.Serve(w, r, body, v.caller.ID, config, capabilities)
+	return v.serveRPC(r, limit+envelopeBytes, mcp.Content(), func(r *http.Request, message *protocol.Message) error {
+		config := mcp.Config{Patience: s.config.MCPWait, Replies: v.reply, OnRefusal: func(err error) { s.noteRefusal(v, r.Pattern, err) }}
+		return s.mcp.Serve(w, r, message, v.caller.ID, config, capabilities)
 	})
 }

@@ -12,14 +12,23 @@ import (
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
 	body := append(wire.Marshal(value), '\n')
+	length := len(body)
+	reply, counted := w.(*replyWriter)
+	if counted {
+		length = reply.length(body)
+	}
 	header := w.Header()
 	header.Set("Content-Type", "application/json; charset=utf-8")
-	header.Set("Content-Length", strconv.Itoa(len(body)))
+	header.Set("Content-Length", strconv.Itoa(length))
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Content-Type-Options", "nosniff")
 	allowWrite(w, len(body))
 	w.WriteHeader(status)
-	_, _ = w.Write(body)
+	if counted && length == len(body) && length > unchargedBytes {
+		reply.writeShared(body)
+	} else {
+		_, _ = w.Write(body)
+	}
 }
 
 func writeError(w http.ResponseWriter, err error) {

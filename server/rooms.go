@@ -37,14 +37,16 @@ func (s *Server) revokeRole(name, role string) error {
 }
 
 func (s *Server) actInRoom(w http.ResponseWriter, r *http.Request, v visit) error {
-	release, err := occupy(s.roomCalls, "room commands")
+	release, err := s.traffic.places.take(v.caller, placeKind{what: "room commands"}, maxOpenCalls)
 	if err != nil {
 		return err
 	}
 	defer release()
+	held := s.traffic.bodies.leaseTo(v.caller)
+	defer held.release()
 	var request room.Request
 	// A slow body must not carry a kicked role's words in.
-	if err := cmp.Or(readObject(r, room.MaxRequestBytes, &request), v.caller.Revoked()); err != nil {
+	if err := cmp.Or(readRoomRequest(r, held, &request), v.caller.Revoked()); err != nil {
 		return err
 	}
 	result, err := s.rooms.Act(r.Context(), v.caller.Principal.Room, v.caller.Principal.Role, r.PathValue("action"), request)
@@ -52,6 +54,20 @@ func (s *Server) actInRoom(w http.ResponseWriter, r *http.Request, v visit) erro
 		writeJSON(w, http.StatusOK, result)
 	}
 	return err
+}
+
+// readRoomRequest leaves the lease covering the request, which a waiting command keeps.
+func readRoomRequest(r *http.Request, held *lease, into *room.Request) error {
+	body, err := readBody(r.Context(), r.Body, r.ContentLength, room.MaxRequestBytes, held)
+	if err != nil {
+		return err
+	}
+	values, err := decodeObject(body, into)
+	if err != nil {
+		return err
+	}
+	const stringHeader = 16
+	return held.grow(r.Context(), len(body)+values*stringHeader)
 }
 
 func (s *Server) manageRooms(r *http.Request) (any, error) {

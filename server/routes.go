@@ -29,6 +29,9 @@ type visit struct {
 	// endpoint is nil at the root of a relay with several capabilities.
 	*endpoint
 	caller auth.Caller
+	// These are nil on routes that need no key, and on the publisher's.
+	traffic *traffic
+	reply   *replyWriter
 }
 
 func (v visit) session() engine.Session { return v.engine.As(v.caller) }

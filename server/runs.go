@@ -35,6 +35,7 @@ func invoke(w http.ResponseWriter, r *http.Request, v visit) error {
 		case view.Error != nil:
 			writeError(w, view.Error)
 		default:
+			v.reply.Reply(view.Reply)
 			writeJSON(w, http.StatusOK, view.Reply)
 		}
 		return flush(w)
@@ -97,26 +98,27 @@ func onRun(handle func(http.ResponseWriter, *http.Request, visit, *engine.Run) e
 	}
 }
 
-func showRun(w http.ResponseWriter, r *http.Request, _ visit, found *engine.Run) error {
+func showRun(_ http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
 	wait, err := waitParameter(r, 0)
 	if err != nil {
 		return err
 	}
-	return showAfter(w, r, found, wait)
+	return showAfter(v.reply, r, found, wait)
 }
 
-func cancelRun(w http.ResponseWriter, r *http.Request, _ visit, found *engine.Run) error {
+func cancelRun(_ http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
 	wait, err := waitParameter(r, maxWait)
 	if err != nil {
 		return err
 	}
 	found.Cancel("the run was cancelled")
-	return showAfter(w, r, found, wait)
+	return showAfter(v.reply, r, found, wait)
 }
 
-func showAfter(w http.ResponseWriter, r *http.Request, found *engine.Run, wait time.Duration) error {
+func showAfter(w *replyWriter, r *http.Request, found *engine.Run, wait time.Duration) error {
 	awaitRun(r.Context(), found, wait)
 	return found.Deliver(r.Context(), func(view api.Run) bool {
+		w.Reply(view.Reply)
 		writeJSON(w, http.StatusOK, view)
 		// Whoever cancels too late is not asking for the result.
 		return r.Method == http.MethodGet && flush(w)

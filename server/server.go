@@ -61,7 +61,7 @@ type Server struct {
 	endpoints   []*endpoint
 	http        *http.Server
 	mcp         mcp.HTTP
-	doorCalls   chan struct{}
+	traffic     traffic
 	draining    atomic.Bool
 	closing     sync.Once
 
@@ -76,9 +76,8 @@ type Server struct {
 	tally *audit.Tally
 	owner *http.Server
 
-	// These are nil without rooms.
-	rooms     *room.Host
-	roomCalls chan struct{}
+	// rooms is nil without rooms.
+	rooms *room.Host
 }
 
 // New checks the configuration and the command. The server must be shut down.
@@ -119,7 +118,7 @@ func (s *Server) add(c Capability, space string) error {
 }
 
 func open(config Config, addCapabilities func(*Server) error) (*Server, error) {
-	s := &Server{config: config.withDefaults(), started: time.Now(), listening: make(chan struct{}), doorCalls: make(chan struct{}, maxStreams)}
+	s := &Server{config: config.withDefaults(), started: time.Now(), listening: make(chan struct{})}
 	if err := s.setUp(addCapabilities); err != nil {
 		s.stopEngines(context.Background())
 		s.close()
@@ -154,7 +153,6 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 		return err
 	}
 	if c.Rooms {
-		s.roomCalls = make(chan struct{}, maxStreams)
 		if err := s.openRooms(); err != nil {
 			return err
 		}
@@ -170,14 +168,15 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 }
 
 func (s *Server) newHTTPServer(routes []route, gate *gate) *http.Server {
+	open := newConnections(s.config)
 	// There is no overall read or write timeout, which would cut long runs
 	// short: bodies and replies get deadlines of their own.
 	return &http.Server{
-		Handler:           s.handler(routes, gate),
+		Handler:           s.handler(routes, gate, open),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ConnState:         newConnections(s.config).track,
+		ConnState:         open.track,
 		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 		// net/http's own answer to "OPTIONS *" reads a body with no deadline.
 		DisableGeneralOptionsHandler: true,

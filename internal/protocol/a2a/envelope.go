@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"relay/caller/api"
+	"relay/internal/protocol"
 	"relay/internal/wire"
 )
 
@@ -29,6 +30,19 @@ type envelope struct {
 	} `json:"params"`
 }
 
+const partsPointer = "/params/message/parts"
+
+// Content is the text, data or bytes of a message's parts.
+func Content() protocol.Content {
+	return protocol.Content{Depth: 5, Placeholder: func(at jsontext.Pointer, kind jsontext.Kind) string {
+		field := at.LastToken()
+		if at.Parent().Parent() == partsPointer && (field == "data" && kind != 'n' || (field == "text" || field == "raw") && kind == '"') {
+			return `"AAAA"` // valid as any of them
+		}
+		return ""
+	}}
+}
+
 const (
 	invalidParams       = -32602
 	versionNotSupported = -32009
@@ -36,24 +50,25 @@ const (
 
 // screen answers the mistakes that the library would misname, and reports whether there was none.
 func (h *Handler) screen(w http.ResponseWriter, r *http.Request, body []byte) bool {
-	if wire.Unmarshal(body, &h.envelope) != nil {
+	var sent envelope
+	if wire.Unmarshal(body, &sent) != nil {
 		return true
 	}
 	refuse := func(code int, message string) bool {
 		h.OnRefusal(api.InvalidRequest.Errorf("%s", message))
 		w.Header().Set("Content-Type", "application/json")
-		_ = wire.WriteLine(w, map[string]any{"jsonrpc": "2.0", "id": h.envelope.ID, "error": map[string]any{"code": code, "message": message}})
+		_ = wire.WriteLine(w, map[string]any{"jsonrpc": "2.0", "id": sent.ID, "error": map[string]any{"code": code, "message": message}})
 		return false
 	}
-	if strings.HasPrefix(h.envelope.Method, "message/") || strings.HasPrefix(h.envelope.Method, "tasks/") {
+	if strings.HasPrefix(sent.Method, "message/") || strings.HasPrefix(sent.Method, "tasks/") {
 		return refuse(versionNotSupported, "that method is from A2A 0.3, and this relay speaks 1.0: use SendMessage, GetTask and the like")
 	}
-	for _, part := range h.envelope.Params.Message.Parts {
+	for _, part := range sent.Params.Message.Parts {
 		if len(slices.DeleteFunc([]jsontext.Value{part.Text, part.Raw, part.URL, part.Data}, func(v jsontext.Value) bool { return v == nil })) != 1 {
 			return refuse(invalidParams, "a part needs exactly one of text, data and raw")
 		}
 	}
-	if h.envelope.Method != "" && !bytes.Contains(body, []byte(`"params"`)) {
+	if sent.Method != "" && !bytes.Contains(body, []byte(`"params"`)) {
 		r.Body = io.NopCloser(io.MultiReader(strings.NewReader(`{"params":{},`), bytes.NewReader(bytes.TrimSpace(body)[1:])))
 	}
 	return true

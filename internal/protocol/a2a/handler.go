@@ -16,6 +16,7 @@ import (
 	"relay/caller/api"
 	"relay/internal/engine"
 	"relay/internal/files"
+	"relay/internal/protocol"
 	"relay/internal/wire"
 )
 
@@ -28,17 +29,19 @@ type Handler struct {
 	Files *files.Area
 	// URL is the capability's, as the caller reaches it.
 	URL       string
+	Replies   protocol.Replies
 	OnRefusal func(error)
 
 	version, idempotencyKey string
-	envelope                envelope
+	message                 *protocol.Message
 }
 
 // Serve answers a request whose body has been read.
-func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, body []byte) {
+func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, message *protocol.Message) {
+	h.message = message
 	h.version = cmp.Or(r.Header.Get(a2a.SvcParamVersion), r.URL.Query().Get(a2a.SvcParamVersion))
 	h.idempotencyKey = r.Header.Get(wire.IdempotencyKeyHeader)
-	if h.screen(w, r, body) {
+	if h.screen(w, r, message.Envelope) {
 		a2asrv.NewJSONRPCHandler(h, a2asrv.WithTransportKeepAlive(keepAliveInterval)).ServeHTTP(w, r)
 	}
 }

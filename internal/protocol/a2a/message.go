@@ -3,11 +3,14 @@ package a2a
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"relay/caller/api"
 	"relay/internal/engine"
@@ -48,34 +51,68 @@ func (h *Handler) submit(sent *a2a.SendMessageRequest, start func(engine.Request
 
 // readParts joins text and data by blank lines, and saves files.
 func (h *Handler) readParts(parts a2a.ContentParts, into *engine.Request) error {
+	defer h.message.Release()
 	var blocks [][]byte
 	for i, part := range parts {
 		switch content := part.Content.(type) {
 		case a2a.Text:
-			blocks = append(blocks, []byte(content))
+			blocks = append(blocks, h.textOf(i, content))
 		case a2a.Data:
 			blocks = append(blocks, h.dataOf(i, content))
 		case a2a.Raw:
-			if err := h.receive(cmp.Or(part.Filename, fmt.Sprint("part-", i+1)), content, into); err != nil {
+			if err := h.receive(cmp.Or(part.Filename, fmt.Sprint("part-", i+1)), h.rawOf(i, content), into); err != nil {
 				return err
 			}
 		default:
 			return h.refuse(a2a.ErrUnsupportedContentType, api.InvalidRequest.Errorf("a relay never fetches a URL").WithHint("send the file's bytes in a raw part"))
 		}
 	}
-	into.Input = bytes.Join(blocks, []byte("\n\n"))
+	if len(blocks) == 1 {
+		into.Input = blocks[0]
+	} else {
+		into.Input = bytes.Join(blocks, []byte("\n\n"))
+	}
 	return nil
 }
 
-// dataOf returns a part's JSON as it was sent, as the library rounds large numbers.
+// lifted returns a field of a part as it was sent. It is nil if the name was in
+// another case, which only the library takes.
+func (h *Handler) lifted(part int, field string) jsontext.Value {
+	return h.message.Content[jsontext.Pointer(fmt.Sprint(partsPointer, "/", part, "/", field))]
+}
+
+func (h *Handler) textOf(part int, decoded a2a.Text) []byte {
+	if sent := h.lifted(part, "text"); sent != nil {
+		return unquote(sent)
+	}
+	return []byte(decoded)
+}
+
+// dataOf keeps the JSON as it was sent, as the library rounds large numbers.
 func (h *Handler) dataOf(part int, decoded a2a.Data) []byte {
-	if sent := h.envelope.Params.Message.Parts; part < len(sent) && sent[part].Data != nil {
-		return sent[part].Data
+	if sent := h.lifted(part, "data"); sent != nil {
+		return bytes.Clone(sent)
 	}
 	return wire.Marshal(decoded.Value)
 }
 
-func (h *Handler) receive(name string, content []byte, into *engine.Request) (err error) {
+func (h *Handler) rawOf(part int, decoded a2a.Raw) io.Reader {
+	switch sent := h.lifted(part, "raw"); {
+	case sent == nil:
+		return bytes.NewReader(decoded)
+	case bytes.IndexByte(sent, '\\') >= 0:
+		return base64.NewDecoder(base64.StdEncoding, bytes.NewReader(unquote(sent)))
+	default:
+		return base64.NewDecoder(base64.StdEncoding, bytes.NewReader(sent[1:len(sent)-1]))
+	}
+}
+
+func unquote(quoted jsontext.Value) []byte {
+	plain, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // half a surrogate pair becomes U+FFFD
+	return plain
+}
+
+func (h *Handler) receive(name string, content io.Reader, into *engine.Request) (err error) {
 	if h.Files == nil {
 		return h.refuse(a2a.ErrUnsupportedContentType, wire.TakesNoFiles())
 	}
@@ -83,7 +120,10 @@ func (h *Handler) receive(name string, content []byte, into *engine.Request) (er
 		into.Folder, err = h.Files.New()
 	}
 	if err == nil {
-		err = into.Folder.Receive(name, bytes.NewReader(content))
+		err = into.Folder.Receive(name, content)
+	}
+	if _, corrupt := errors.AsType[base64.CorruptInputError](err); corrupt || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = api.InvalidRequest.Errorf("a raw part is not base64").WithHint("use standard base64, with padding")
 	}
 	if err != nil {
 		return h.refuse(nil, err)

@@ -13,6 +13,9 @@ import (
 	"relay/internal/engine"
 )
 
+// maxHeldLineEnds bounds what each stream holds back.
+const maxHeldLineEnds = 8 << 10
+
 type events = iter.Seq2[a2a.Event, error]
 
 // SendStreamingMessage starts a run that outlives the stream.
@@ -46,11 +49,14 @@ func (h *Handler) stream(ctx context.Context, r *engine.Run, err error) events {
 			return
 		}
 		err = r.Watch(ctx, 0, 0, func(events []api.Event) bool {
-			for _, event := range events {
-				for _, update := range t.translate(event) {
-					if open = yield(update, nil); !open {
-						return false
-					}
+			var updates []a2a.Event
+			for i := range events {
+				updates = append(updates, t.translate(events[i])...)
+				events[i].Text, events[i].Base64 = "", nil // no copy stays while the caller reads
+			}
+			for _, update := range updates {
+				if open = yield(update, nil); !open {
+					return false
 				}
 			}
 			return true
@@ -76,16 +82,18 @@ func (t *translator) translate(event api.Event) []a2a.Event {
 	case event.Type == api.EventDone:
 		return t.ending(event.Run)
 	case event.Type == api.EventProgress:
-		return []a2a.Event{a2a.NewStatusUpdateEvent(t.task, a2a.TaskStateWorking, say(t.task, event.Text))}
+		return []a2a.Event{a2a.NewStatusUpdateEvent(t.task, a2a.TaskStateWorking, say(t.task, t.handler.Replies.Text(event.Text)))}
 	case event.Type == api.EventOutput:
 		piece := append([]byte(event.Text), event.Base64...)
 		body := bytes.TrimRight(piece, "\r\n")
-		if len(body) == 0 {
+		if len(t.lineEnds)+len(piece)-len(body) > maxHeldLineEnds {
+			body = piece
+		} else if len(body) == 0 {
 			t.lineEnds = append(t.lineEnds, piece...)
 			return nil
 		}
 		output := slices.Concat(t.lineEnds, body)
-		t.lineEnds = piece[len(body):]
+		t.lineEnds = bytes.Clone(piece[len(body):])
 		return []a2a.Event{t.chunk(output, false)}
 	case event.Status == api.StatusRunning && t.task.Status.State == a2a.TaskStateSubmitted:
 		return []a2a.Event{a2a.NewStatusUpdateEvent(t.task, a2a.TaskStateWorking, nil)}
@@ -94,9 +102,11 @@ func (t *translator) translate(event api.Event) []a2a.Event {
 }
 
 func (t *translator) chunk(output []byte, last bool) a2a.Event {
-	artifact := result(string(output), nil)
-	if !utf8.Valid(output) {
-		artifact = result("", output)
+	var artifact *a2a.Artifact
+	if utf8.Valid(output) {
+		artifact = result(t.handler.Replies.Text(string(output)), nil)
+	} else {
+		artifact = result("", t.handler.Replies.Bytes(output))
 	}
 	defer func() { t.begun = true }()
 	return &a2a.TaskArtifactUpdateEvent{TaskID: t.task.ID, ContextID: t.task.ContextID, Artifact: artifact, Append: t.begun, LastChunk: last}

@@ -3,7 +3,6 @@ package a2a
 import (
 	"cmp"
 	"context"
-	"io"
 	"net/url"
 	"os"
 
@@ -73,13 +72,14 @@ func (h *Handler) artifacts(r *engine.Run, reply *api.Reply, room int64) []*a2a.
 	if reply == nil {
 		return nil
 	}
+	h.Replies.Reply(reply)
 	all := []*a2a.Artifact{result(reply.Result, reply.ResultBase64)}
 	for _, file := range reply.Files {
 		part := a2a.NewFileURLPart(a2a.URL(h.URL+wire.RunsPath+"/"+r.ID()+"/files/"+url.PathEscape(file.Name)), "")
 		if file.Size < room {
 			// One that cannot be read stays a URL.
 			_ = r.DeliverFile(file.Name, func(opened *os.File, _ api.File) bool {
-				content, err := io.ReadAll(io.LimitReader(opened, file.Size))
+				content, err := h.Replies.File(opened, file.Size)
 				if err == nil {
 					part, room = a2a.NewRawPart(content), room-file.Size
 				}

@@ -7,14 +7,28 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"relay/caller/api"
+	"relay/internal/protocol"
 	"relay/internal/wire"
 )
 
 const sessionHeader = "Mcp-Session-Id"
+
+const argumentsPointer = "/params/arguments"
+
+// Content is the arguments of a tool.
+func Content() protocol.Content {
+	return protocol.Content{Depth: 2, Placeholder: func(at jsontext.Pointer, kind jsontext.Kind) string {
+		if at == argumentsPointer && kind == '{' {
+			return "{}"
+		}
+		return ""
+	}}
+}
 
 // HTTP serves MCP's streamable transport, and keeps nothing between calls.
 // Its zero value works.
@@ -29,7 +43,8 @@ type callID struct {
 }
 
 // Serve answers one request, whose body has been read, of the caller that owner stands for.
-func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, body []byte, owner string, config Config, capabilities []Capability) error {
+func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, sent *protocol.Message, owner string, config Config, capabilities []Capability) error {
+	body := sent.Envelope
 	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) {
 		return api.InvalidRequest.Errorf("the body is a batch").WithHint("send one message in each request")
 	}
@@ -59,6 +74,7 @@ func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, body []byte, owner 
 	}
 
 	server := New(life, config)
+	server.message = sent
 	for _, c := range capabilities {
 		server.Add(c)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"relay/caller/api"
+	"relay/internal/protocol"
 	"relay/internal/text"
 	"relay/internal/version"
 	"relay/internal/wire"
@@ -51,6 +52,8 @@ type Config struct {
 	// Patience is how long a call waits for its run.
 	Patience  time.Duration
 	OnRefusal func(error)
+	// Replies is nil on stdio.
+	Replies protocol.Replies
 }
 
 // Server is an MCP server with relay's tools.
@@ -60,6 +63,8 @@ type Server struct {
 	// life cancels every call when it ends.
 	life      context.Context
 	startedAt *lru.Cache[string, Runs]
+	// message is the one request that a server over HTTP answers.
+	message *protocol.Message
 
 	mu  sync.Mutex
 	all []Capability
@@ -107,6 +112,9 @@ func (s *Server) offer(tool *mcp.Tool, do func(context.Context, *call) (api.Run,
 		ctx, end := context.WithCancel(ctx)
 		defer end()
 		defer context.AfterFunc(s.life, end)()
+		if s.message != nil && s.message.Content[argumentsPointer] != nil {
+			request.Params.Arguments = []byte(s.message.Content[argumentsPointer])
+		}
 		call, err := readCall(request, time.Now().Add(s.config.Patience))
 		var run api.Run
 		if err == nil {
@@ -114,6 +122,9 @@ func (s *Server) offer(tool *mcp.Tool, do func(context.Context, *call) (api.Run,
 		}
 		if err != nil && ctx.Err() == nil && s.config.OnRefusal != nil {
 			s.config.OnRefusal(err)
+		}
+		if s.config.Replies != nil {
+			s.config.Replies.Reply(run.Reply)
 		}
 		return resultOf(run, err), nil
 	})
@@ -125,6 +136,9 @@ func (s *Server) ask(ctx context.Context, call *call, c Capability) (api.Run, er
 		return api.Run{}, err
 	}
 	run, err := c.Runs.Start(ctx, request)
+	if call.Params.Arguments = nil; s.message != nil {
+		s.message.Release()
+	}
 	if err != nil || run.Reply != nil {
 		return run, err
 	}
