@@ -2,39 +2,25 @@ package main
 
 import (
 	"context"
-	"net/url"
-	"strings"
 
-	"relay/caller"
-	"relay/caller/api"
-	"relay/internal/wire"
+	"relay/internal/client"
 )
 
 type listCommand struct {
 	callFlags
 }
 
-type listedCapability struct {
-	api.Choice
-	URL string `json:"url"`
-}
-
 func (c *listCommand) run(out *output) error {
 	return c.bounded(out, func(ctx context.Context) error {
-		config, err := c.options().Config()
+		listed, err := c.options().List(ctx)
 		if err != nil {
 			return err
 		}
-		config.Capability = ""
-		card, err := caller.Describe(ctx, config)
-		if err != nil {
-			return err
-		}
-		return showListed(out, "capabilities", capabilitiesOf(card, config.Target))
+		return showListed(out, "capabilities", listed)
 	})
 }
 
-func showListed(out *output, field string, listed []listedCapability) error {
+func showListed(out *output, field string, listed []client.Listed) error {
 	rows := [][]string{{"NAME", "URL", "DESCRIPTION"}}
 	for _, one := range listed {
 		rows = append(rows, []string{one.Name, one.URL, one.Description})
@@ -42,13 +28,16 @@ func showListed(out *output, field string, listed []listedCapability) error {
 	return out.show(map[string]any{field: listed}, rows)
 }
 
-func capabilitiesOf(card caller.Card, target string) (listed []listedCapability) {
-	target = strings.TrimRight(target, "/")
-	if len(card.Choices) == 0 {
-		return []listedCapability{{api.Choice{Name: card.Name, Description: card.Description}, target}}
+type discoverCommand struct {
+	jsonFlag
+}
+
+func (c *discoverCommand) run(out *output) error {
+	relays, err := client.Discover(context.Background())
+	if err != nil {
+		out.warn("cannot look for relays: %v", err)
+	} else if len(relays) == 0 && out.person {
+		out.note("None answered. A publisher needs --lan or --announce, and the network must pass multicast.")
 	}
-	for _, choice := range card.Choices {
-		listed = append(listed, listedCapability{choice, target + wire.CapabilityPrefix + url.PathEscape(choice.Name)})
-	}
-	return listed
+	return showListed(out, "relays", relays)
 }
