@@ -14,7 +14,7 @@ type Snapshot struct {
 func (c *Claim) Snapshot(turns ...Turn) *Snapshot {
 	history := c.History()
 	for _, turn := range turns {
-		history = history.with(turn, c.store.config.MaxHistoryBytes)
+		history = history.With(turn, c.store.config.MaxHistoryBytes)
 	}
 	if len(history.Turns) == 0 {
 		return nil
@@ -30,7 +30,7 @@ func (s *Store) Restore(saved Snapshot) {
 	history := saved.History
 	if last := len(history.Turns) - 1; last >= 0 {
 		history.Turns = history.Turns[:last]
-		history = history.with(saved.History.Turns[last], s.config.MaxHistoryBytes)
+		history = history.With(saved.History.Turns[last], s.config.MaxHistoryBytes)
 	}
 	s.idle.Add(saved.ID, &conversation{id: saved.ID, owner: saved.Owner, history: history, lastUsed: saved.LastUsed})
 	s.trim()

@@ -134,7 +134,7 @@ func (s *Store) trim() {
 		_, oldest, found := s.idle.GetOldest()
 		// The newest always stays: its caller has only just been given its ID.
 		crowded := s.idle.Len() > 1 && s.idle.Len()+len(s.active) > s.config.MaxConversations
-		if !found || !crowded && time.Since(oldest.lastUsed) < s.config.TTL {
+		if !found || !crowded && max(time.Since(oldest.lastUsed), time.Since(oldest.lastUsed.Round(0))) < s.config.TTL {
 			return
 		}
 		s.idle.RemoveOldest()
@@ -176,7 +176,7 @@ func (c *Claim) Record(turn Turn) {
 	s := c.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c.conversation.history = c.conversation.history.with(turn, s.config.MaxHistoryBytes)
+	c.conversation.history = c.conversation.history.With(turn, s.config.MaxHistoryBytes)
 	s.active[c.ID()] = c.conversation
 }
 

@@ -71,9 +71,9 @@ func (h History) size() int {
 	return size
 }
 
-// with returns the history after one more turn. The oldest turns go whole; a
-// turn that is too large by itself loses its middle.
-func (h History) with(turn Turn, limit int) History {
+// With returns the history after one more turn, within limit bytes. The oldest
+// turns go whole; a turn that is too large by itself loses its middle.
+func (h History) With(turn Turn, limit int) History {
 	if turn.size() > limit {
 		room := max(0, limit-turnOverhead)
 		user := shorten(turn.User, max(room/2, room-len(turn.Assistant)))

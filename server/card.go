@@ -19,7 +19,7 @@ func (c Capability) card(durable bool) api.Card {
 			MaxRequestBytes:         int64(c.MaxRequestBytes),
 			MaxOutputBytes:          int64(c.MaxOutputBytes),
 		},
-		Features: []string{api.FeatureBytes, api.FeatureRuns, api.FeatureStream, api.FeatureIdempotency, api.FeatureFork, api.FeatureIdentity},
+		Features: []string{api.FeatureBytes, api.FeatureRuns, api.FeatureStream, api.FeatureIdempotency, api.FeatureFork, api.FeatureIdentity, api.FeatureForget},
 	}
 	if facts, err := agent.Lookup(c.Agent); err == nil {
 		card.Agent = &facts.Agent

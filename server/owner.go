@@ -33,6 +33,8 @@ func (s *Server) ownerRoutes() []route {
 		{"POST" + at + "/keys", keyHolders, answer(s.invite)},
 		{"DELETE" + at + "/keys/{name}", keyHolders, answer(s.revoke)},
 		{"GET" + at + "/runs/{id}", keyHolders, answer(s.inspect)},
+		{"DELETE" + at + "/runs/{id}", keyHolders, s.forgetAny(engine.Session.Forget, api.RunNotFound)},
+		{"DELETE" + at + "/conversations/{id}", keyHolders, s.forgetAny(engine.Session.ForgetConversation, api.ConversationNotFound)},
 		{"POST" + at + "/runs/{id}/approve", keyHolders, s.act("approve", func(r *engine.Run) error { return r.Decide(nil) })},
 		{"POST" + at + "/runs/{id}/deny", keyHolders, s.act("deny", func(r *engine.Run) error { return r.Decide(api.Denied.Errorf("the publisher denied the run")) })},
 		{"POST" + at + "/runs/{id}/cancel", keyHolders, s.act("cancel", func(r *engine.Run) error {

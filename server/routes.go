@@ -65,6 +65,8 @@ func (s *Server) capabilityRoutes() []route {
 		{"POST /v1/runs", callers, startRun},
 		{"GET /v1/runs", callers, listRuns},
 		{"GET /v1/runs/{id}", callers, onRun(showRun)},
+		{"DELETE /v1/runs/{id}", callers, forget(engine.Session.Forget)},
+		{"DELETE /v1/conversations/{id}", callers, forget(engine.Session.ForgetConversation)},
 		{"POST /v1/runs/{id}/cancel", callers, onRun(cancelRun)},
 		{"GET /v1/runs/{id}/events", callers, onRun(streamEvents)},
 		{"GET /v1/runs/{id}/files/{name...}", callers, onRun(download)},

@@ -35,6 +35,7 @@ import (
 
 	"relay/internal/audit"
 	"relay/internal/auth"
+	"relay/internal/engine"
 	"relay/internal/network/discovery"
 	"relay/internal/protocol/mcp"
 	"relay/internal/room"
@@ -133,12 +134,13 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 		return err
 	}
 	if c.StateDir != "" {
-		if s.store, err = store.Open(c.StateDir, store.Options{Log: c.Log}); err != nil {
+		if s.store, err = store.Open(c.StateDir, store.Options{Log: c.Log, Upgrade: engine.Upgrade}); err != nil {
 			return err
 		}
 		if s.keys, err = auth.Open(s.store); err != nil {
 			return err
 		}
+		s.keys.OnRemove = s.forgetCaller
 		s.tally = audit.NewTally()
 	}
 	if c.AuditLog != "" {

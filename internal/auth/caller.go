@@ -63,8 +63,12 @@ func (c Caller) Ended() <-chan struct{} {
 	return c.Principal.Context.Done()
 }
 
-// KeyPrefix starts the ID of a caller who has a named key.
-const KeyPrefix = "key:"
+const (
+	// KeyPrefix starts the ID of a caller who is a Principal.
+	KeyPrefix = "key:"
+	// RoomPrefix starts the ID of a Principal that is a room, and has no key.
+	RoomPrefix = "room/"
+)
 
 // Principal is the holder of a named key. Its limits count across engines.
 type Principal struct {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,16 +39,19 @@ type key struct {
 
 // Ring holds a relay's named keys. On nil, it finds none.
 type Ring struct {
+	// OnRemove, if set, hears the caller ID of each key that is revoked or replaced.
+	OnRemove func(callerID string)
+
 	db *store.DB
 	// changing is held across a write to disk, which mu never is.
-	changing       sync.Mutex
-	mu             sync.Mutex
-	byName, byHash map[string]*key
+	changing                   sync.Mutex
+	mu                         sync.Mutex
+	byName, byHash, byCallerID map[string]*key
 }
 
 // Open loads the keys of a state folder.
 func Open(db *store.DB) (*Ring, error) {
-	r := &Ring{db: db, byName: map[string]*key{}, byHash: map[string]*key{}}
+	r := &Ring{db: db, byName: map[string]*key{}, byHash: map[string]*key{}, byCallerID: map[string]*key{}}
 	return r, db.Each(bucket, func(_ string, value []byte) error {
 		var one saved
 		err := wire.Unmarshal(value, &one)
@@ -67,7 +71,7 @@ func (r *Ring) add(one saved) *key {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.byName[one.Name], r.byHash[one.Hash] = k, k
+	r.byName[one.Name], r.byHash[one.Hash], r.byCallerID[KeyPrefix+one.ID] = k, k, k
 	return k
 }
 
@@ -158,6 +162,16 @@ func (r *Ring) remove(k *key) {
 		k.expiry.Stop()
 	}
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	delete(r.byName, k.Name)
+	delete(r.byCallerID, KeyPrefix+k.ID)
+	if r.mu.Unlock(); r.OnRemove != nil {
+		r.OnRemove(KeyPrefix + k.ID)
+	}
+}
+
+// IsRevoked reports whether a caller ID is that of a key which is gone.
+func (r *Ring) IsRevoked(callerID string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return strings.HasPrefix(callerID, KeyPrefix) && !strings.HasPrefix(callerID, KeyPrefix+RoomPrefix) && r.byCallerID[callerID] == nil
 }

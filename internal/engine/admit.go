@@ -1,8 +1,7 @@
 package engine
 
 import (
-	"crypto/sha256"
-	"fmt"
+	"bytes"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -21,143 +20,143 @@ const previewBytes = 80
 // Request is one caller's request.
 type Request struct {
 	wire.Request
-	// Caller is set by the session.
-	Caller auth.Caller
-	// Folder holds the uploaded files, if any. Submit takes it over.
+	// Folder holds the uploaded files, if any. The engine takes it over.
 	Folder         *files.Folder
 	IdempotencyKey string
 	// FirstSent is set on a resend: the time of the first attempt.
 	FirstSent time.Time
+
+	caller auth.Caller
 }
 
-func (e *Engine) enter(request Request, start func(*run)) (r *run, err error) {
-	if utf8.RuneCountInString(request.IdempotencyKey) > wire.MaxIdempotencyKey {
-		request.Folder.Remove()
-		return nil, api.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
+// enter returns a new run, which is on disk and must be worked, or the earlier one that the request repeats.
+func (e *Engine) enter(request Request) (r *run, isNew bool, err error) {
+	defer func() {
+		if !isNew {
+			request.Folder.Remove()
+		}
+	}()
+	if err := e.prepare(&request); err != nil {
+		return nil, false, err
 	}
-	if len(request.Input) > e.config.MaxRequestBytes {
-		request.Folder.Remove()
-		return nil, wire.TooLarge(int64(e.config.MaxRequestBytes))
+	r = e.runFor(request)
+	for {
+		first, err := e.joinOrReserve(r)
+		if err != nil {
+			return nil, false, err
+		} else if first == nil {
+			err = e.accept(r)
+			return r, err == nil, err
+		}
+		if <-first.saved; first.published {
+			return first, false, nil
+		}
+	}
+}
+
+func (e *Engine) prepare(request *Request) (err error) {
+	if utf8.RuneCountInString(request.IdempotencyKey) > wire.MaxIdempotencyKey {
+		return api.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
+	} else if len(request.Input) > e.config.MaxRequestBytes {
+		return wire.TooLarge(int64(e.config.MaxRequestBytes))
 	}
 	if executor, prepares := e.config.Executor.(Preparer); prepares {
-		if request.Input, err = executor.Prepare(request.Input); err != nil {
-			request.Folder.Remove()
-			return nil, err
-		}
+		request.Input, err = executor.Prepare(request.Input)
 	}
-	if e.config.TakesFiles && request.Folder == nil {
-		if request.Folder, err = e.config.Files.New(); err != nil {
-			return nil, err
-		}
+	if size := len(request.Input); cap(request.Input) > size+size/4+bytes.MinRead {
+		request.Input = bytes.Clone(request.Input) // or it would hold more than it counts for
 	}
-	accepted := record{ID: wire.NewID("run_", e.config.Node), Owner: request.Caller.ID, Preview: e.preview(request.Input), Created: time.Now(), Continues: request.ConversationID}
-	accepted.Caller, accepted.Address, accepted.Pending = request.Caller.Label, request.Caller.Address, e.config.Approve
-	if request.IdempotencyKey != "" {
-		accepted.Key, accepted.Fingerprint = request.key(), request.fingerprint()
+	if err == nil && e.config.TakesFiles && request.Folder == nil {
+		request.Folder, err = e.config.Files.New()
 	}
-	r, err = e.joinOrAdmit(request, accepted)
-	if err != nil || r.ID() != accepted.ID {
-		request.Folder.Remove()
-	} else {
-		start(r)
-	}
-	return r, err
+	return err
 }
 
-func (e *Engine) preview(input []byte) string {
+func (e *Engine) runFor(request Request) *run {
+	caller := request.caller
+	r := newRun(record{
+		ID: wire.NewID("run_", e.config.Node), CallerID: caller.ID, Share: caller.FairnessKey(), Caller: caller.Label, Address: caller.Address,
+		Preview: preview(request.Input, e.config.Secrets), RequestSize: len(request.Input), Continues: request.ConversationID, Created: time.Now(),
+	})
+	if request.IdempotencyKey != "" {
+		r.record.Key, r.record.Fingerprint = request.key(), request.fingerprint()
+	}
+	if request.Folder != nil {
+		r.record.Attached = request.Folder.Inputs
+	}
+	r.request, r.body, r.place.granted = request, &body{}, make(chan struct{})
+	return r
+}
+
+func preview(input []byte, secrets []string) string {
 	// Masked before the last cut, which could leave half a secret.
-	start := redact.String(string(text.Head(input, 8*previewBytes)), e.config.Secrets)
+	start := redact.String(string(text.Head(input, 8*previewBytes)), secrets)
 	return text.Head(strings.Join(strings.Fields(text.Printable(start)), " "), previewBytes)
 }
 
-func (r Request) key() string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(r.Caller.ID+"\x00"+r.IdempotencyKey)))
-}
-
-func (r Request) fingerprint() string {
-	hash, rest := sha256.New(), r.Request
-	rest.Input = nil
-	hash.Write(rest.Encode())
-	if r.Folder != nil && len(r.Folder.Inputs) > 0 {
-		hash.Write(wire.Marshal(r.Folder.Inputs))
-	}
-	hash.Write([]byte{0})
-	hash.Write(r.Input)
-	return fmt.Sprintf("%x", hash.Sum(nil))
-}
-
-func (e *Engine) joinOrAdmit(request Request, accepted record) (r *run, err error) {
+// joinOrReserve returns the run that r repeats, or else gives r all its places.
+func (e *Engine) joinOrReserve(r *run) (first *run, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.expire()
-	switch first := e.keyed[accepted.Key]; {
-	case request.Caller.Revoked() != nil:
-		return nil, request.Caller.Revoked()
-	case first != nil && first.record.Fingerprint == accepted.Fingerprint:
-		return first, nil
-	case first != nil:
-		return nil, api.IdempotencyConflict.Errorf("that idempotency key was used for a different request")
-	case !request.FirstSent.IsZero() && !request.FirstSent.After(e.horizon):
-		return nil, api.OutcomeUnknown.Errorf("this request was sent before, and the relay's memory does not reach back that far")
-	case !request.FirstSent.IsZero() && e.config.Node != "":
-		return nil, api.OutcomeUnknown.Errorf("this request was sent before, and another node may have it")
-	case e.draining:
+	caller := r.request.caller
+	if err := caller.Revoked(); err != nil {
+		return nil, err
+	} else if first, err := e.earlierRun(r); first != nil || err != nil {
+		return first, err
+	} else if e.draining {
 		return nil, errShuttingDown()
 	}
-	wait := e.rates.Try(request.Caller.FairnessKey(), throttle.PerMinute(e.config.RateLimit), func() bool {
-		err = request.Caller.Principal.Admit(func() (err error) {
-			r, err = e.admit(request, accepted)
-			return err
-		})
+	wait := e.rates.Try(r.record.Share, throttle.PerMinute(e.config.RateLimit), func() bool {
+		err = caller.Principal.Admit(func() error { return e.reserve(r) })
 		return err == nil
 	})
 	if wait > 0 {
 		return nil, api.RateLimited.Errorf("you have reached the limit of %d runs a minute (--rate-limit)", e.config.RateLimit).After(wait)
 	}
-	return r, err
+	return nil, err
 }
 
-func (e *Engine) admit(request Request, accepted record) (r *run, err error) {
-	r = e.newRun(accepted)
-	r.request = request
-	if r.turn, err = e.claimTurn(request); err != nil {
-		return nil, err
+func (e *Engine) reserve(r *run) (err error) {
+	if r.turn, err = e.turnFor(r); err != nil {
+		return err
+	} else if err := e.queue.check(r, e.config.Approve); err != nil {
+		return err
+	} else if err := e.makeRoomForRun(r.record.Share); err != nil {
+		return err
 	}
-	if r.turn != nil {
-		r.record.Conversation = r.turn.claim.ID()
-	}
-	if err := e.accept(r); err != nil {
-		r.turn.release()
-		return nil, err
-	}
-	e.runs[r.ID()] = r
-	if accepted.Key != "" {
-		e.keyed[accepted.Key] = r
-	}
-	if accepted.Pending {
-		e.hold(r)
+	e.joinConversation(r)
+	e.addRun(r)
+	if e.config.Approve {
+		e.queue.hold(r)
 	} else {
 		e.queue.add(r)
 	}
-	return r, nil
+	return nil
 }
 
 // accept saves the run before anything starts, or a resend after a crash
 // could start it again.
 func (e *Engine) accept(r *run) error {
-	check := e.queue.check
-	if r.record.Pending {
-		check = e.checkPending
+	accepted := r.snapshot()
+	err := e.journal.accept(&accepted, r.request.Input)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	defer close(r.saved)
+	if r.published, r.savedAs = err == nil, accepted.State; r.published {
+		return nil
 	}
-	if err := check(r); err != nil {
-		return err
-	}
-	if err := e.makeRoom(); err != nil {
-		return err
-	}
-	if err := e.journal.save(&r.record, nil); err != nil {
-		e.config.Log.Warn("refused a run: cannot write to the state folder", "error", err)
-		return wire.Storage(err)
-	}
-	return nil
+	e.config.Log.Warn("refused a run: cannot write to the state folder", "error", err)
+	e.release(r)
+	e.keys.release(r)
+	e.removeRun(r)
+	close(r.done)
+	return wire.Storage(err)
+}
+
+// release gives up all that an unfinished run holds.
+func (e *Engine) release(r *run) {
+	r.stop(nil)
+	e.leaveConversation(r)
+	e.queue.remove(r)
+	r.request.caller.Principal.Finished()
 }

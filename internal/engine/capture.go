@@ -19,13 +19,14 @@ func (w *outputWriter) Write(p []byte) (int, error) {
 	if w.overflow != nil {
 		return len(p), nil
 	}
-	w.run.update(func(r *record) {
-		fits := p[:min(len(p), w.limit-len(r.Log.Output))]
-		r.Log.Output = append(r.Log.Output, fits...)
-		whole := text.WholeCharacters(r.Log.Output)
-		r.Log.publish(len(whole))
+	w.run.update(func() {
+		log := &w.run.body.Log
+		fits := p[:min(len(p), w.limit-len(log.Output))]
+		log.Output = append(log.Output, fits...)
+		whole := text.WholeCharacters(log.Output)
+		log.publish(len(whole))
 		if len(fits) < len(p) {
-			r.Log.Output = whole
+			log.Output = whole
 			w.overflow = api.OutputTooLarge.Errorf("the command wrote more than the limit of %d bytes (--max-output-bytes)", w.limit)
 			w.run.stop(w.overflow)
 		}
@@ -67,12 +68,12 @@ func (w *stderrWriter) endLine() {
 }
 
 func (r *run) progress(line string) {
-	r.update(func(r *record) { r.Log.addProgress(line) })
+	r.update(func() { r.body.Log.addProgress(line) })
 }
 
 type draftWriter struct{ run *run }
 
 func (w draftWriter) Write(p []byte) (int, error) {
-	w.run.update(func(r *record) { r.Log.addDraft(p) })
+	w.run.update(func() { w.run.body.Log.addDraft(p) })
 	return len(p), nil
 }

@@ -38,6 +38,11 @@ type Config struct {
 	Store *store.DB
 	Space string
 
+	// Homes, if set, holds a folder for each conversation and its forks.
+	Homes string
+	// IsRevoked, if set, says at start whose saved runs and conversations are to go.
+	IsRevoked func(callerID string) bool
+
 	// Secrets are masked in all that a command writes.
 	Secrets []string
 	Log     *slog.Logger

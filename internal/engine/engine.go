@@ -1,56 +1,52 @@
-// Package engine admits requests, gives each a slot and a process, and keeps its
-// events and outcome. It knows nothing of HTTP.
+// Package engine admits requests, gives each a slot and a process, and keeps
+// its events and outcome. It knows nothing of HTTP.
+//
+// Locks are taken in this order: Engine.mu, the rate table, the caller's
+// principal, run.mu, the store's queue. None is held across a read or write of
+// the disk: a change is reserved under Engine.mu, saved outside it, and then
+// published or rolled back.
 package engine
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"relay/caller/api"
-	"relay/conversation"
 	"relay/internal/throttle"
 )
 
 // Engine runs the requests of one capability.
 type Engine struct {
-	config        Config
-	conversations *conversation.Store
-	rates         *throttle.Table
-	journal       *journal
+	config  Config
+	rates   *throttle.Table
+	journal *journal
 
-	mu      sync.Mutex
-	runs    map[string]*run
-	keyed   map[string]*run
-	pending map[*run]bool
-	// horizon is the time after which every idempotency key is still known.
-	horizon  time.Time
-	queue    queue
-	shelf    shelf
-	draining bool
-	sweeper  *time.Timer
-	removing sync.WaitGroup
+	mu            sync.Mutex
+	runs          map[string]*run
+	keys          idempotencyKeys
+	queue         queue
+	kept          keptRuns
+	conversations conversations
+	draining      bool
+	sweeper       *time.Timer
+	removing      sync.WaitGroup
 }
 
 // New returns an engine that takes requests until Shutdown.
 func New(config Config) (*Engine, error) {
+	config.MaxConversations = cmp.Or(config.MaxConversations, 1000)
+	config.MaxHistoryBytes = cmp.Or(config.MaxHistoryBytes, 256<<10)
+	config.ConversationTTL = cmp.Or(config.ConversationTTL, time.Hour)
 	e := &Engine{
-		config:  config,
-		rates:   throttle.NewTable(),
-		runs:    map[string]*run{},
-		keyed:   map[string]*run{},
-		pending: map[*run]bool{},
-		horizon: time.Now(),
-		queue:   queue{slots: config.MaxConcurrency, maxQueued: config.MaxQueue},
-		shelf:   newShelf(),
+		config: config, rates: throttle.NewTable(), runs: map[string]*run{},
+		keys: newIdempotencyKeys(), queue: newQueue(config.Limits), kept: newKeptRuns(config), conversations: newConversations(config),
 	}
 	if config.Store != nil {
 		e.journal = &journal{db: config.Store, space: config.Space}
-	}
-	e.conversations = conversation.New(conversation.Config{
-		MaxConversations: config.MaxConversations, MaxHistoryBytes: config.MaxHistoryBytes, TTL: config.ConversationTTL, Node: config.Node, OnDrop: e.journal.dropConversation,
-	})
-	if e.journal != nil {
 		if err := e.restore(); err != nil {
 			return nil, err
 		}
@@ -59,24 +55,25 @@ func New(config Config) (*Engine, error) {
 	return e, nil
 }
 
-// sweep frees what has expired on a relay that nobody calls.
+// sweep frees what has expired. Lookups check for themselves, as timers stop while a laptop sleeps.
 func (e *Engine) sweep() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.draining {
 		return
 	}
-	e.expire()
-	e.conversations.Sweep()
-	e.flush()
-	e.sweeper = time.AfterFunc(min(time.Minute, max(e.config.RunTTL/4, 100*time.Millisecond)), e.sweep)
+	for _, r := range e.runs {
+		e.expireRun(r)
+	}
+	for _, c := range e.conversations.all {
+		e.expireConversation(c)
+	}
+	e.sweeper = time.AfterFunc(min(time.Minute, max(min(e.config.RunTTL, e.config.ConversationTTL)/4, 100*time.Millisecond)), e.sweep)
 }
 
-func (e *Engine) flush() {
-	if err := e.journal.commit(); err != nil {
-		e.config.Log.Warn("cannot write to the state folder", "error", err)
-	}
-}
+// age goes by whichever clock has run further: only the wall clock runs while
+// a laptop sleeps, and only the monotonic one is never set back.
+func age(t time.Time) time.Duration { return max(time.Since(t), time.Since(t.Round(0))) }
 
 // Load is how much an engine holds.
 type Load struct {
@@ -88,7 +85,10 @@ type Load struct {
 func (e *Engine) Load() Load {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return Load{len(e.queue.running), len(e.queue.waiting), len(e.pending), e.shelf.finished.Len(), e.conversations.Len(), e.shelf.bytes}
+	return Load{
+		Running: e.queue.running, Queued: len(e.queue.waiting), PendingApproval: int(e.queue.forApproval.Total()),
+		Kept: e.kept.finished, KeptBytes: e.kept.bytes.Total(), Conversations: int(e.conversations.count.Total()),
+	}
 }
 
 // Drain refuses new work from now on, and whatever has not yet started.
@@ -98,7 +98,7 @@ func (e *Engine) Drain() {
 	e.draining = true
 	e.sweeper.Stop()
 	for _, r := range e.runs {
-		if !r.hasSlot {
+		if r.record.State.waits() {
 			r.stop(errShuttingDown())
 		}
 	}
@@ -108,7 +108,9 @@ func (e *Engine) Drain() {
 // It returns when no process is left.
 func (e *Engine) Shutdown(ctx context.Context) {
 	e.Drain()
-	all := e.list(func(*run) bool { return true })
+	e.mu.Lock()
+	all := slices.Collect(maps.Values(e.runs))
+	e.mu.Unlock()
 	defer context.AfterFunc(ctx, func() {
 		for _, r := range all {
 			r.stop(api.ShuttingDown.Errorf("the relay shut down before the command finished"))
@@ -119,12 +121,15 @@ func (e *Engine) Shutdown(ctx context.Context) {
 	}
 }
 
-// Close saves the last changes. It follows Shutdown, once nobody is calling.
+// Close waits for folders that are being removed. It follows Shutdown, once nobody is calling.
 func (e *Engine) Close() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.removing.Wait()
-	e.flush()
 }
 
 func errShuttingDown() error { return api.ShuttingDown.Errorf("the relay is shutting down") }
+
+func busy(format string, args ...any) *api.Error {
+	return api.Busy.Errorf(format, args...).After(time.Second)
+}

@@ -29,8 +29,8 @@ type entry struct {
 // eventLog is every event of a run but the last. Watchers keep only a number,
 // so a slow one costs nothing.
 type eventLog struct {
-	Output  []byte  `json:"output"`
-	Notes   []byte  `json:"notes"`
+	Output  []byte  `json:"-"`
+	Notes   []byte  `json:"notes,omitempty"`
 	Entries []entry `json:"entries"`
 
 	// seen counts the entries that a watcher may have. Later ones can still

@@ -30,6 +30,8 @@ type Job struct {
 	Caller  auth.Caller
 	Input   []byte
 	History conversation.History
+	// Home, which may not exist yet, lasts as long as the conversation or any fork of it. It is empty outside one.
+	Home string
 	// Branched is set on a fork. Call it once the forked conversation may go on.
 	Branched func()
 	// Folder is nil unless the capability takes files.

@@ -1,113 +1,198 @@
 package engine
 
 import (
-	"slices"
-	"sync"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
 	"time"
 
-	"relay/conversation"
+	"relay/caller/api"
 	"relay/internal/store"
 	"relay/internal/wire"
 )
 
+// A capability's buckets are its space and one of these. Those that are read at start hold only small records.
 const (
 	runsBucket          = "/runs"
 	deliveredBucket     = "/delivered"
 	conversationsBucket = "/conversations"
+	bodiesBucket        = "/bodies"
+	turnsBucket         = "/turns"
 	memoryBucket        = "/memory"
-	horizonKey          = "horizon"
+)
+
+// A body's keys are its run's ID and one of these.
+const (
+	requestPart = "/request"
+	outputPart  = "/output"
+	logPart     = "/log"
+)
+
+// The keys of the memory bucket. The first may be followed by a scope.
+const (
+	knownSinceKey = "horizon"
+	ttlKey        = "ttl"
+	syncKey       = "synced"
 )
 
 // journal saves one capability's runs and conversations. On nil, which is a
-// relay without a state folder, its methods do nothing.
+// relay without a state folder, its writes do nothing.
 type journal struct {
 	db    *store.DB
 	space string
-
-	writing sync.Mutex
-	mu      sync.Mutex
-	// deferred changes are safe to lose, so they ride with the next commit.
-	deferred []store.Change
 }
 
-// savedConversation holds turns as bytes, since they need not be UTF-8.
-type savedConversation struct {
-	ID        string      `json:"id"`
-	Owner     string      `json:"owner"`
-	Turns     [][2][]byte `json:"turns"`
-	Thread    string      `json:"thread,omitzero"`
-	Truncated bool        `json:"truncated,omitzero"`
-	LastUsed  time.Time   `json:"last_used"`
+// put deletes the key if value is nil.
+func (j *journal) put(bucket, key string, value []byte) store.Change {
+	return store.Change{Bucket: j.space + bucket, Key: key, Value: value}
 }
 
-func (j *journal) change(bucket, key string, value any) store.Change {
-	change := store.Change{Bucket: j.space + bucket, Key: key}
-	if value != nil {
-		change.Value = wire.Marshal(value)
+func turnKey(conversationID string, number int) string {
+	return fmt.Sprintf("%s/%010d", conversationID, number)
+}
+
+func (j *journal) runChanges(r *record, input []byte, b *body) []store.Change {
+	changes := []store.Change{j.put(runsBucket, r.ID, wire.Marshal(r))}
+	if len(input) > 0 {
+		changes = append(changes, j.put(bodiesBucket, r.ID+requestPart, input))
 	}
-	return change
-}
-
-func (j *journal) later(bucket, key string, value any) {
-	if j != nil {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.deferred = append(j.deferred, j.change(bucket, key, value))
+	if b != nil && len(b.Log.Output) > 0 {
+		changes = append(changes, j.put(bodiesBucket, r.ID+outputPart, b.Log.Output))
 	}
+	if b != nil && b.size() > 0 {
+		changes = append(changes, j.put(bodiesBucket, r.ID+logPart, wire.Marshal(b)))
+	}
+	return changes
 }
 
-func (j *journal) noteDelivered(id string)    { j.later(deliveredBucket, id, true) }
-func (j *journal) dropConversation(id string) { j.later(conversationsBucket, id, nil) }
-
-func (j *journal) dropRun(id string, horizon time.Time) {
-	// The horizon first: the key must never be gone while it is unchanged.
-	j.later(memoryBucket, horizonKey, horizon)
-	j.later(runsBucket, id, nil)
-	j.later(deliveredBucket, id, nil)
+func (j *journal) conversationChanges(c *turnOutcome) []store.Change {
+	if c == nil {
+		return nil
+	}
+	changes := append(j.dropTurns(c.ID, c.droppedFrom, c.First), j.put(conversationsBucket, c.ID, wire.Marshal(c.savedConversation)))
+	for i, t := range c.turns[len(c.turns)-c.added:] {
+		value := fmt.Appendf(wire.Marshal(turnHeader{t, len(t.User)}), "\n%s%s", t.User, t.Assistant)
+		changes = append(changes, j.put(turnsBucket, turnKey(c.ID, c.Next-c.added+i), value))
+	}
+	return changes
 }
 
-// save puts a run on disk, in one step with its conversation if it has one.
-func (j *journal) save(r *record, snapshot *conversation.Snapshot) error {
+// turnHeader is the line of JSON before a turn's two texts.
+type turnHeader struct {
+	savedTurn
+	UserSize int `json:"user_size"`
+}
+
+func (j *journal) dropTurns(id string, from, to int) (changes []store.Change) {
+	for number := from; number < to; number++ {
+		changes = append(changes, j.put(turnsBucket, turnKey(id, number), nil))
+	}
+	return changes
+}
+
+// accept puts a run on disk, with its request if that is not there yet.
+func (j *journal) accept(r *record, input []byte) error {
 	if j == nil {
 		return nil
 	}
-	changes := []store.Change{j.change(runsBucket, r.ID, r)}
-	if snapshot != nil {
-		saved := savedConversation{ID: snapshot.ID, Owner: snapshot.Owner, Thread: snapshot.History.Thread(), Truncated: snapshot.History.Truncated, LastUsed: snapshot.LastUsed}
-		for _, turn := range snapshot.History.Turns {
-			saved.Turns = append(saved.Turns, [2][]byte{[]byte(turn.User), []byte(turn.Assistant)})
-		}
-		changes = append(changes, j.change(conversationsBucket, saved.ID, saved))
-	}
-	return j.commit(changes...)
+	return j.db.Apply(j.runChanges(r, input, nil)...)
 }
 
-func (j *journal) commit(changes ...store.Change) error {
+// conclude puts an outcome on disk, in one step with its conversation.
+func (j *journal) conclude(r *record, b *body, c *turnOutcome) error {
 	if j == nil {
 		return nil
 	}
-	j.writing.Lock()
-	defer j.writing.Unlock()
-	j.mu.Lock()
-	deferred := slices.Clone(j.deferred)
-	j.mu.Unlock()
-	if len(deferred)+len(changes) == 0 {
+	return j.db.Apply(append(j.runChanges(r, nil, b), j.conversationChanges(c)...)...)
+}
+
+// sync returns once all that was noted or dropped is on disk. Those writes
+// otherwise ride with the next commit, as they are safe to lose.
+func (j *journal) sync() error {
+	if j == nil {
 		return nil
+	} else if err := j.db.Apply(j.put(memoryBucket, syncKey, nil)); err != nil {
+		return wire.Storage(err)
 	}
-	if err := j.db.Apply(append(deferred, changes...)...); err != nil {
-		return err
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.deferred = slices.Delete(j.deferred, 0, len(deferred))
 	return nil
 }
 
-// loadAll decodes every value of a bucket.
-func loadAll[T any](j *journal, bucket string) (all []T, err error) {
-	err = j.db.Each(j.space+bucket, func(_ string, value []byte) error {
-		all = append(all, *new(T))
-		return wire.Unmarshal(value, &all[len(all)-1])
-	})
-	return all, err
+func (j *journal) noteDelivered(id string) {
+	if j != nil {
+		j.db.Later(j.put(deliveredBucket, id, []byte("true")))
+	}
+}
+
+func (j *journal) noteKnownSince(scope string, since time.Time) {
+	if j != nil {
+		j.db.Later(j.put(memoryBucket, knownSinceKey+scope, wire.Marshal(knownSince{scope, since})))
+	}
+}
+
+type knownSince struct {
+	Scope string    `json:"scope"`
+	Since time.Time `json:"since"`
+}
+
+func (j *journal) dropKnownSince(scope string) {
+	if j != nil {
+		j.db.Later(j.put(memoryBucket, knownSinceKey+scope, nil))
+	}
+}
+
+func (j *journal) dropRequest(r *record) {
+	if j != nil {
+		j.db.Later(j.put(runsBucket, r.ID, wire.Marshal(r)), j.put(bodiesBucket, r.ID+requestPart, nil))
+	}
+}
+
+func (j *journal) dropRun(id string) {
+	if j != nil {
+		j.db.Later(j.put(runsBucket, id, nil), j.put(deliveredBucket, id, nil),
+			j.put(bodiesBucket, id+requestPart, nil), j.put(bodiesBucket, id+outputPart, nil), j.put(bodiesBucket, id+logPart, nil))
+	}
+}
+
+func (j *journal) dropConversation(c *savedConversation) {
+	if j != nil && c.Next > 0 {
+		j.db.Later(append(j.dropTurns(c.ID, c.First, c.Next), j.put(conversationsBucket, c.ID, nil))...)
+	}
+}
+
+func (j *journal) loadBody(r *record) (*body, error) {
+	b := &body{}
+	if r.BodySize == 0 {
+		return b, nil
+	}
+	log, err := j.db.Get(j.space+bodiesBucket, r.ID+logPart)
+	output, outputErr := j.db.Get(j.space+bodiesBucket, r.ID+outputPart)
+	if b.Log.Output = output; cmp.Or(err, outputErr) == nil && wire.Unmarshal(log, b) == nil && b.size() == r.BodySize {
+		return b, nil
+	}
+	return nil, api.RunNotFound.Errorf("the run's output is gone: it has just been dropped, or the publisher's state folder is damaged").
+		WithHint("ask again, if running it twice is harmless")
+}
+
+// loadRequest returns nil if the request is not kept.
+func (j *journal) loadRequest(id string) []byte {
+	input, _ := j.db.Get(j.space+bodiesBucket, id+requestPart)
+	return input
+}
+
+// loadTurns leaves out any that is damaged.
+func (j *journal) loadTurns(c *savedConversation, log *slog.Logger) (turns []savedTurn) {
+	for number := c.First; number < c.Next; number++ {
+		value, err := j.db.Get(j.space+turnsBucket, turnKey(c.ID, number))
+		line, texts, _ := bytes.Cut(value, []byte("\n"))
+		var header turnHeader
+		if err = errors.Join(err, wire.Unmarshal(line, &header)); err != nil || uint(header.UserSize) > uint(len(texts)) {
+			log.Warn("a turn cannot be read, so its conversation goes on without it", "conversation_id", c.ID, "error", err)
+			continue
+		}
+		header.User, header.Assistant = string(texts[:header.UserSize]), string(texts[header.UserSize:])
+		turns = append(turns, header.savedTurn)
+	}
+	return turns
 }

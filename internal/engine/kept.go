@@ -1,50 +1,58 @@
 package engine
 
 import (
-	"math"
 	"slices"
-	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-
-	"relay/caller/api"
 	"relay/internal/wire"
 )
 
-const (
-	// keptFileRuns sizes the budget for files, in runs that are at their limit.
-	keptFileRuns = 8
-	// resendSlack allows for a resend that was slower on its way than the
-	// first attempt, and so looks younger than it is.
-	resendSlack = 5 * time.Second
-)
+// keptFileRuns sizes the budget for files, in runs that are at their limit.
+const keptFileRuns = 8
 
-// shelf tracks the finished runs. The engine's lock guards it.
-type shelf struct {
-	// Both are oldest first.
-	finished, delivered *simplelru.LRU[*run, struct{}]
-	bytes, fileBytes    int64
+// keptRuns bounds the runs that an engine has. Only delivered ones are spare.
+type keptRuns struct {
+	retention[*run]
+	count, bytes, fileBytes budget
+	finished                int
 }
 
-func newShelf() shelf {
-	finished, _ := simplelru.NewLRU[*run, struct{}](math.MaxInt, nil)
-	delivered, _ := simplelru.NewLRU[*run, struct{}](math.MaxInt, nil)
-	return shelf{finished: finished, delivered: delivered}
+func newKeptRuns(config Config) keptRuns {
+	return keptRuns{
+		count:     budget{Shares: sharesOf(config.MaxKeptRuns), unit: "runs (--max-kept-runs)", single: true},
+		bytes:     budget{Shares: sharesOf(config.MaxKeptBytes), unit: "bytes (--max-kept-bytes)"},
+		fileBytes: budget{Shares: sharesOf(keptFileRuns * config.Files.MaxBytes), unit: "bytes of files"},
+	}
+}
+
+// weigh adds a finished run to the byte budgets or, with -1, takes it out.
+func (k *keptRuns) weigh(r *record, sign int) {
+	k.finished += sign
+	k.bytes.Add(r.Share, int64(sign*(r.RequestSize+r.BodySize)))
+	k.fileBytes.Add(r.Share, int64(sign)*wire.TotalSize(r.files()))
+}
+
+func (e *Engine) addRun(r *run) {
+	e.runs[r.record.ID] = r
+	e.kept.count.Add(r.record.Share, 1)
+	e.keys.add(r)
+}
+
+func (e *Engine) removeRun(r *run) {
+	delete(e.runs, r.record.ID)
+	e.kept.count.Add(r.record.Share, -1)
 }
 
 func (e *Engine) find(id string) *run {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.expire()
-	return e.runs[id]
+	if r := e.runs[id]; r != nil && r.published && !e.expireRun(r) {
+		return r
+	}
+	return nil
 }
 
-func (e *Engine) list(wanted func(*run) bool) (runs []*run) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.expire()
+// list returns runs newest first.
+func (e *Engine) list(wanted func(*record) bool) (runs []*run) {
 	for _, r := range e.runs {
-		if wanted(r) {
+		if wanted(&r.record) && r.published && !e.expireRun(r) {
 			runs = append(runs, r)
 		}
 	}
@@ -52,93 +60,78 @@ func (e *Engine) list(wanted func(*run) bool) (runs []*run) {
 	return runs
 }
 
-// FileDelivered notes that the caller has been sent an output file.
-func (r *run) FileDelivered(name string) {
-	e := r.engine
+// keep holds on to a run that has finished.
+func (e *Engine) keep(r *run, delivered bool) {
+	e.kept.weigh(&r.record, 1)
+	if r.record.Failure != nil && r.record.Failure.Retryable {
+		e.keys.release(r) // nothing ran, so a repeat may
+	}
+	switch {
+	case r.forgotten:
+		e.keys.release(r)
+		e.dropRun(r)
+	case delivered || r.record.State == cancelled:
+		e.kept.offer(r.record.Share, r)
+	default:
+		r.undelivered = map[string]bool{"": true}
+		for _, file := range r.record.files() {
+			r.undelivered[file.Name] = true
+		}
+	}
+}
+
+// noteDelivery takes the name of a file, or "" for the outcome.
+func (e *Engine) noteDelivery(r *run, part string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if r.unfetched[name] {
-		if delete(r.unfetched, name); len(r.unfetched) == 0 {
-			r.unfetched = nil
-			e.shelf.delivered.Add(r, struct{}{})
-			e.journal.noteDelivered(r.ID())
+	if r.undelivered[part] {
+		if delete(r.undelivered, part); len(r.undelivered) == 0 {
+			r.undelivered = nil
+			e.kept.offer(r.record.Share, r)
+			e.journal.noteDelivered(r.record.ID)
 		}
 	}
 }
 
-// shelve keeps a run that has finished.
-func (e *Engine) shelve(r *run, delivered bool) {
-	e.shelf.finished.Add(r, struct{}{})
-	e.shelf.bytes += r.record.size()
-	e.shelf.fileBytes += wire.TotalSize(r.record.files())
-	if r.record.Failure != nil && r.record.Failure.Retryable {
-		e.releaseKey(r) // nothing ran, so a repeat may
+// expireRun drops a run if its time is up, and reports whether it did.
+func (e *Engine) expireRun(r *run) bool {
+	expired := r.record.State.finished() && age(r.record.Finished) >= e.config.RunTTL
+	if expired {
+		e.dropRun(r)
 	}
-	if delivered || r.record.status() == api.StatusCancelled {
-		e.shelf.delivered.Add(r, struct{}{})
-		return
-	}
-	r.unfetched = map[string]bool{"": true}
-	for _, file := range r.record.files() {
-		r.unfetched[file.Name] = true
-	}
+	return expired
 }
 
-func (e *Engine) releaseKey(r *run) {
-	if e.keyed[r.record.Key] == r {
-		delete(e.keyed, r.record.Key)
+// makeRoomForRun drops delivered runs until one more fits in the share, or refuses.
+func (e *Engine) makeRoomForRun(share string) error {
+	k := &e.kept
+	full := func() *budget { return k.makeRoom(share, e.dropRun, &k.count, &k.bytes, &k.fileBytes) }
+	if full() == nil {
+		return nil
 	}
+	// Before it comes to a refusal, expired runs go, and then the requests of the rest.
+	for _, r := range slices.Backward(e.list(func(r *record) bool { return r.Share == share && r.State.finished() })) {
+		if r.record.RequestSize > 0 && !k.bytes.Allows(share) {
+			k.bytes.Add(share, -int64(r.record.RequestSize))
+			r.update(func() { r.record.RequestSize, r.request.Input = 0, nil })
+			e.journal.dropRequest(&r.record)
+		}
+	}
+	if b := full(); b != nil {
+		return busy("results that you have not collected fill your share of %d %s", b.Limit, b.unit).
+			WithHint("relay runs lists them: collect each with relay result ID --output-dir DIR, or drop it with relay forget ID")
+	}
+	return nil
 }
 
-func (e *Engine) expire() {
-	for {
-		oldest, _, found := e.shelf.finished.GetOldest()
-		// The wall clock, unlike the monotonic one, runs while a laptop sleeps.
-		if !found || time.Since(oldest.record.Finished.Round(0)) < e.config.RunTTL {
-			return
-		}
-		e.drop(oldest)
-	}
-}
-
-// makeRoom drops delivered runs until one more run fits, or refuses.
-func (e *Engine) makeRoom() error {
-	for {
-		var limit string
-		var value int64
-		switch {
-		case len(e.runs) >= e.config.MaxKeptRuns:
-			limit, value = "runs (--max-kept-runs)", int64(e.config.MaxKeptRuns)
-		case e.shelf.bytes >= int64(e.config.MaxKeptBytes):
-			limit, value = "bytes (--max-kept-bytes)", int64(e.config.MaxKeptBytes)
-		case e.shelf.fileBytes >= keptFileRuns*e.config.Files.MaxBytes:
-			limit, value = "bytes of files", keptFileRuns*e.config.Files.MaxBytes
-		default:
-			return nil
-		}
-		oldest, _, found := e.shelf.delivered.GetOldest()
-		if !found {
-			return busy("results that nobody has collected fill the limit of %d %s", value, limit).
-				WithHint("collect yours (relay runs, then relay result), or try again when some have expired")
-		}
-		e.drop(oldest)
-	}
-}
-
-func (e *Engine) drop(r *run) {
-	delete(e.runs, r.ID())
-	e.shelf.finished.Remove(r)
-	e.shelf.delivered.Remove(r)
-	e.shelf.bytes -= r.record.size()
-	e.shelf.fileBytes -= wire.TotalSize(r.record.files())
-	r.unfetched = nil
-	if e.keyed[r.record.Key] == r {
-		e.releaseKey(r)
-		if forgotten := r.record.Created.Add(min(resendSlack, time.Since(r.record.Created))); forgotten.After(e.horizon) {
-			e.horizon = forgotten
-		}
-	}
-	e.journal.dropRun(r.ID(), e.horizon)
+// dropRun removes a finished run.
+func (e *Engine) dropRun(r *run) {
+	e.removeRun(r)
+	e.kept.weigh(&r.record, -1)
+	e.kept.withdraw(r.record.Share, r)
+	r.undelivered = nil
+	e.forgetKey(r) // first, as the key must never be gone unnoted
+	e.journal.dropRun(r.record.ID)
 	if r.record.Folder != "" {
 		e.removing.Go(e.config.Files.Folder(r.record.Folder).Remove)
 	}

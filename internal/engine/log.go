@@ -27,13 +27,10 @@ type Account struct {
 // OK is the outcome of a run that succeeded.
 const OK = "ok"
 
-func (e *Engine) account(outcome *record, request Request) Account {
+func (e *Engine) account(outcome *record, input, output []byte) Account {
 	a := Account{
-		RunID: outcome.ID, Capability: e.config.Name, Caller: outcome.Caller, Address: outcome.Address, Named: strings.HasPrefix(outcome.Owner, auth.KeyPrefix),
-		Outcome: OK, Duration: outcome.Finished.Sub(outcome.Created), Input: request.Input, Output: outcome.Log.Output, FilesOut: outcome.files(),
-	}
-	if request.Folder != nil {
-		a.FilesIn = request.Folder.Inputs
+		RunID: outcome.ID, Capability: e.config.Name, Caller: outcome.Caller, Address: outcome.Address, Named: strings.HasPrefix(outcome.CallerID, auth.KeyPrefix),
+		Outcome: OK, Duration: outcome.Finished.Sub(outcome.Created), Input: input, Output: output, FilesIn: outcome.Attached, FilesOut: outcome.files(),
 	}
 	if outcome.Failure != nil {
 		a.Outcome, a.Usage = string(outcome.Failure.Code), outcome.Failure.Usage
@@ -44,7 +41,7 @@ func (e *Engine) account(outcome *record, request Request) Account {
 }
 
 func (e *Engine) log(r *run, outcome *record, stderr *stderrWriter) {
-	a, level := e.account(outcome, r.request), slog.LevelInfo
+	a, level := e.account(outcome, r.request.Input, r.body.Log.Output), slog.LevelInfo
 	e.config.OnFinish(a)
 	attrs := []slog.Attr{
 		slog.String("run_id", a.RunID),

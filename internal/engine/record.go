@@ -5,20 +5,24 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+	"unsafe"
 
 	"relay/caller/api"
+	"relay/internal/text"
 )
 
-// record is all that is kept of a run. Its JSON is part of the state folder's format.
+// record is what stays in memory of a run. Its JSON is part of the state folder's format.
 type record struct {
-	ID      string `json:"id"`
-	Owner   string `json:"owner"`
-	Preview string `json:"preview"`
-	// Caller and Address are for the relay's owner to see.
+	ID    string `json:"id"`
+	State state  `json:"state"`
+	// CallerID is who may see it, and Share whose share it counts in.
+	CallerID string `json:"owner"`
+	Share    string `json:"share"`
+	Preview  string `json:"preview"`
+	// Caller and Address are for the publisher to see.
 	Caller  string `json:"caller,omitzero"`
 	Address string `json:"address,omitzero"`
-	Pending bool   `json:"pending,omitzero"`
-	// Key is the hash of the owner's idempotency key, and Fingerprint that of the request.
+	// Key is the hash of the caller's idempotency key, and Fingerprint that of the request.
 	Key          string `json:"key,omitzero"`
 	Fingerprint  string `json:"fingerprint,omitzero"`
 	Conversation string `json:"conversation,omitzero"`
@@ -29,28 +33,24 @@ type record struct {
 	Started  time.Time `json:"started,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
 
-	Log     eventLog   `json:"log"`
-	Failure *api.Error `json:"failure,omitzero"`
-	// Reply lacks the result, which Log holds.
-	Reply  *api.Reply `json:"reply,omitzero"`
-	Folder string     `json:"folder,omitzero"`
+	// Failure and Reply lack the long text, which the body holds.
+	Failure  *api.Error `json:"failure,omitzero"`
+	Reply    *api.Reply `json:"reply,omitzero"`
+	Folder   string     `json:"folder,omitzero"`
+	Attached []api.File `json:"attached,omitempty"`
+	// These are what the request and the body count for in the byte budget.
+	RequestSize int `json:"request_size,omitzero"`
+	BodySize    int `json:"body_size,omitzero"`
 }
 
-func (r *record) status() string {
-	switch {
-	case r.Reply != nil:
-		return api.StatusSucceeded
-	case r.Failure != nil && r.Failure.Code == api.Cancelled:
-		return api.StatusCancelled
-	case r.Failure != nil:
-		return api.StatusFailed
-	case r.Pending:
-		return api.StatusPendingApproval
-	case r.Started.IsZero():
-		return api.StatusQueued
-	}
-	return api.StatusRunning
+// body is what a run wrote. Once that is in the state folder, it is in memory only while someone reads it.
+type body struct {
+	Log eventLog `json:"log"`
+	// Stderr is the end of it, if that is shared.
+	Stderr string `json:"stderr,omitzero"`
 }
+
+func (b *body) size() int { return b.Log.size() + len(b.Stderr) }
 
 func (r *record) files() []api.File {
 	if r.Reply == nil {
@@ -59,39 +59,45 @@ func (r *record) files() []api.File {
 	return r.Reply.Files
 }
 
-// size is what a finished run counts for in the byte budget.
-func (r *record) size() int64 {
-	size := r.Log.size()
-	if r.Failure != nil {
-		size += len(r.Failure.Output) + len(r.Failure.Stderr)
+// fail gives the record its outcome.
+func (r *record) fail(failure *api.Error) {
+	r.Failure, failure.RunID = failure, r.ID
+	if failure.Code == api.Cancelled {
+		r.State.become(cancelled)
+	} else {
+		r.State.become(failed)
 	}
-	return int64(size)
 }
 
 // summary leaves out the result and other long text.
 func (r *record) summary() api.Run {
-	shown := func(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 	summary := api.Run{
-		RunID: r.ID, Status: r.status(), Preview: r.Preview,
+		RunID: r.ID, Status: string(r.State), Preview: r.Preview,
 		CreatedAt: shown(r.Created), StartedAt: shown(r.Started), FinishedAt: shown(r.Finished),
 	}
 	if r.Failure != nil {
 		summary.Error = new(*r.Failure)
-		summary.Error.Output, summary.Error.Stderr = "", ""
 	}
 	return summary
 }
 
-func (r *record) reply() *api.Reply {
-	if r.Reply == nil {
-		return nil
+func shown(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
+
+// view is the summary with the outcome, of a run that has finished.
+func (r *record) view(b *body) api.Run {
+	view, output := r.summary(), b.Log.Output
+	if view.Error != nil {
+		view.Error.Output, view.Error.Stderr = string(text.Tail(output, tailBytes)), b.Stderr
+		return view
 	}
-	reply := *r.Reply
-	reply.Result = resultOf(r.Log.Output)
-	if !utf8.ValidString(reply.Result) {
-		reply.Result, reply.ResultBase64 = strings.ToValidUTF8(reply.Result, "\ufffd"), r.Log.Output
+	// The output no longer changes, so all who read it can share its bytes.
+	result := resultOf(output)
+	view.Reply = new(*r.Reply)
+	view.Result, view.Stderr = unsafe.String(unsafe.SliceData(result), len(result)), b.Stderr
+	if !utf8.Valid(result) {
+		view.Result, view.ResultBase64 = strings.ToValidUTF8(view.Result, "\ufffd"), output
 	}
-	return &reply
+	return view
 }
 
-func resultOf(output []byte) string { return string(bytes.TrimRight(output, "\r\n")) }
+func resultOf(output []byte) []byte { return bytes.TrimRight(output, "\r\n") }

@@ -3,85 +3,109 @@ package engine
 import (
 	"context"
 	"sync"
-	"time"
+	"weak"
 
 	"relay/caller/api"
 )
 
 // run is one request, one process, one log of events and one outcome.
 type run struct {
-	engine *Engine
-	ctx    context.Context
-	stop   context.CancelCauseFunc
-	done   chan struct{}
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// saved is closed once the run is published or rolled back, and done once it has its outcome.
+	saved, done chan struct{}
 
 	// The engine's lock guards these.
-	request    Request
-	turn       *turn // nil outside a conversation
-	round      int
-	awaitsTurn bool
-	hasSlot    bool
-	granted    chan struct{}
-	approved   chan struct{} // nil unless it needs approval
-	// unfetched holds what the caller has yet to take: file names, and "" for the outcome.
-	unfetched map[string]bool
+	request   Request
+	turn      *turn // nil outside a conversation
+	place     place
+	published bool
+	// savedAs is the state in which it was accepted.
+	savedAs state
+	// forgotten says that it goes as soon as it has finished.
+	forgotten bool
+	// undelivered holds what the caller has yet to take: file names, and "" for the outcome.
+	undelivered map[string]bool
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// record changes under both locks, so either is enough to read it.
 	record   record
 	position int
+	// body is nil once it is in the state folder. Readers then share one copy.
+	body   *body
+	shared weak.Pointer[body]
 	// changed, if a watcher has made it, is closed at the next event.
 	changed chan struct{}
+	loading sync.Mutex
 }
 
-func (e *Engine) newRun(record record) *run {
-	r := &run{engine: e, record: record, granted: make(chan struct{}), done: make(chan struct{})}
+func newRun(record record) *run {
+	r := &run{record: record, saved: make(chan struct{}), done: make(chan struct{})}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	return r
 }
 
-// ID never changes.
-func (r *run) ID() string { return r.record.ID }
-
-// cancel stops the run on its caller's behalf, unless it has already ended.
 func (r *run) cancel(why string) { r.stop(api.Cancelled.Errorf("%s", why)) }
 
-// Summary returns the run's state without its result.
-func (r *run) Summary() api.Run {
+// update changes the run and wakes its watchers.
+func (r *run) update(change func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.summary()
+	change()
+	if r.changed != nil {
+		close(r.changed)
+		r.changed = nil
+	}
+}
+
+func (r *run) snapshot() record {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.record
 }
 
 func (r *run) summary() api.Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	summary := r.record.summary()
-	if summary.Status == api.StatusQueued {
+	if r.record.State == queued {
 		summary.Position = r.position
 	}
 	return summary
 }
 
-// View returns the run's state, with the outcome if there is one.
-func (r *run) View() api.Run {
+// bodyInMemory returns nil if the body must be read from the state folder.
+func (r *run) bodyInMemory() *body {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.view()
+	if r.body != nil {
+		return r.body
+	}
+	return r.shared.Value()
 }
 
-func (r *run) view() api.Run {
-	view := r.summary()
-	view.Reply, view.Error = r.record.reply(), r.record.Failure
-	return view
+func (r *run) loadBody(from *journal) (*body, error) {
+	r.loading.Lock()
+	defer r.loading.Unlock()
+	if b := r.bodyInMemory(); b != nil {
+		return b, nil
+	}
+	b, err := from.loadBody(new(r.snapshot()))
+	if err == nil {
+		r.update(func() { r.shared = weak.Make(b) })
+	}
+	return b, err
 }
 
-// Events returns some of the events after number id. If there are none yet,
+// events returns some of the events after number id. If there are none yet,
 // it returns a channel that closes when there are; past the end, neither.
-func (r *run) Events(id int) ([]api.Event, <-chan struct{}) {
+func (r *run) events(b *body, id int) ([]api.Event, <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if events := r.record.Log.after(id); events != nil {
+	if events := b.Log.after(id); events != nil {
 		return events, nil
 	}
-	if r.record.Finished.IsZero() {
+	if !r.record.State.finished() {
 		if r.changed == nil {
 			r.changed = make(chan struct{})
 		}
@@ -89,43 +113,8 @@ func (r *run) Events(id int) ([]api.Event, <-chan struct{}) {
 	}
 	// A crash loses the log, and a watcher may have seen any amount of it.
 	lostLog := r.record.Failure != nil && r.record.Failure.Code == api.Interrupted
-	if id == len(r.record.Log.Entries) || lostLog {
-		return []api.Event{{Type: api.EventDone, ID: id + 1, Run: r.view()}}, nil
+	if id == len(b.Log.Entries) || lostLog {
+		return []api.Event{{Type: api.EventDone, ID: id + 1, Run: r.record.view(b)}}, nil
 	}
 	return nil, nil
-}
-
-func (r *run) files() (listed []api.File, folder string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.record.files(), r.record.Folder
-}
-
-// update changes the record and wakes the watchers.
-func (r *run) update(change func(*record)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	change(&r.record)
-	if r.changed != nil {
-		close(r.changed)
-		r.changed = nil
-	}
-}
-
-func (r *run) setPosition(position int) {
-	if r.position != position {
-		r.update(func(record *record) {
-			r.position = position
-			record.Log.addStatus(api.StatusQueued, position)
-		})
-	}
-}
-
-func (r *run) grantSlot() {
-	r.hasSlot = true
-	r.update(func(record *record) {
-		record.Started = time.Now()
-		record.Log.addStatus(api.StatusRunning, 0)
-	})
-	close(r.granted)
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"relay/caller/api"
-	"relay/conversation"
 	"relay/internal/exec/process"
 	"relay/internal/redact"
 	"relay/internal/text"
@@ -17,33 +16,43 @@ import (
 // tailBytes is how much of the end of stdout or stderr is shown.
 const tailBytes = 4096
 
-// work takes an admitted run to its outcome.
+const revokedReason = "the caller's key was revoked, or expired"
+
+// work takes an accepted run to its outcome.
 func (e *Engine) work(r *run) {
-	if named := r.request.Caller.Principal; named != nil {
-		defer context.AfterFunc(named.Context, func() { r.cancel("the caller's key was revoked, or expired") })()
+	if principal := r.request.caller.Principal; principal != nil {
+		defer context.AfterFunc(principal.Context, func() { r.cancel(revokedReason) })()
 	}
 	stderr := &stderrWriter{TailBuffer: text.TailBuffer{Limit: tailBytes}}
 	var answer answer
 	err := e.awaitSlot(r)
 	if err == nil {
-		answer, err = e.execute(r, stderr)
+		err = e.noteStart(r)
 	}
-	outcome := e.conclude(r, answer, err, stderr)
-	e.log(r, &outcome, stderr)
-	e.retire(r, outcome)
+	if err == nil {
+		answer, err = e.execute(r, stderr)
+		answer.started = true
+	}
+	e.mu.Lock()
+	r.stop(nil)
+	e.queue.remove(r) // the next run need not wait for this one's outcome to be saved
+	e.mu.Unlock()
+	end := e.conclude(r, answer, err, stderr)
+	e.log(r, &end.record, stderr)
+	e.retire(r, end)
 }
 
 func (e *Engine) awaitSlot(r *run) error {
-	if r.approved != nil {
+	if r.place.approved != nil {
 		e.awaitApproval(r)
 	}
 	select {
-	case <-r.granted:
+	case <-r.place.granted:
 		return context.Cause(r.ctx) // the usual case needs no timer
 	default:
 	}
 	select {
-	case <-r.granted:
+	case <-r.place.granted:
 	case <-r.ctx.Done():
 	case <-time.After(e.config.QueueTimeout):
 		r.stop(api.QueueTimeout.Errorf("the run waited for the limit of %g seconds without starting (--queue-timeout)", e.config.QueueTimeout.Seconds()))
@@ -51,29 +60,40 @@ func (e *Engine) awaitSlot(r *run) error {
 	return context.Cause(r.ctx)
 }
 
+// noteStart saves that a run has stopped waiting, as after a crash one that waited counts as never run.
+func (e *Engine) noteStart(r *run) error {
+	if r.savedAs == running {
+		return nil
+	} else if err := e.journal.accept(new(r.snapshot()), nil); err != nil {
+		return wire.Storage(err)
+	}
+	return context.Cause(r.ctx)
+}
+
 // answer is what a command gave, less the result, which the run's log holds.
 type answer struct {
-	reply     *api.Reply
-	thread    string
-	untouched bool
-	usage     *api.Usage
+	reply  *api.Reply
+	thread string
+	// started says that the executor was called, and untouched that it opened no thread.
+	started, untouched bool
+	usage              *api.Usage
 }
 
 func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
-	reply := &api.Reply{Capability: e.config.Name, RunID: r.ID()}
+	reply := &api.Reply{Capability: e.config.Name, RunID: r.record.ID}
 	output := &outputWriter{run: r, limit: e.config.MaxOutputBytes}
 	if e.config.ShareStderr {
 		stderr.report = r.progress
 	}
 	maskedOutput, maskedStderr := redact.NewWriter(output, e.config.Secrets), redact.NewWriter(stderr, e.config.Secrets)
-	job := &Job{RunID: r.ID(), Caller: r.request.Caller, Input: r.request.Input, Folder: r.request.Folder, Output: maskedOutput, Stderr: maskedStderr}
+	job := &Job{RunID: r.record.ID, Caller: r.request.caller, Input: r.request.Input, Folder: r.request.Folder, Output: maskedOutput, Stderr: maskedStderr}
 	job.Drafts = redact.NewWriter(draftWriter{r}, e.config.Secrets)
 	job.Progress = func(line string) { r.progress(redact.String(line, e.config.Secrets)) }
 	if turn := r.turn; turn != nil {
-		turn.history = turn.source.History()
-		job.History, reply.ConversationID = turn.history, turn.claim.ID()
+		e.loadHistory(turn)
+		job.History, job.Home, reply.ConversationID = turn.history, e.homeOf(turn.target), turn.target.ID
 		if turn.forks() {
-			job.Branched = func() { e.releaseSource(turn) }
+			job.Branched = func() { e.releaseSource(r) }
 		}
 	}
 
@@ -105,7 +125,7 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 func (e *Engine) attempt(r *run, job *Job) (err error) {
 	defer func() {
 		if fault, ok := errors.AsType[*panicError](err); ok {
-			e.config.Log.Error("a fault in relay ended a run", "run_id", r.ID(), "error", redact.String(fault.Error(), e.config.Secrets), "stack", string(fault.stack))
+			e.config.Log.Error("a fault in relay ended a run", "run_id", r.record.ID, "error", redact.String(fault.Error(), e.config.Secrets), "stack", string(fault.stack))
 			err = api.ExecutionFailed.Errorf("a fault in relay ended the run").WithHint("tell the publisher, whose log has the details under run_id")
 		}
 	}()
@@ -151,79 +171,4 @@ func failureOf(err error) *api.Error {
 	failure := wire.AsError(err, api.ExecutionFailed)
 	failure.Retryable = false
 	return failure
-}
-
-// conclude saves the outcome, and records the turn only once that has worked.
-func (e *Engine) conclude(r *run, answer answer, err error, stderr *stderrWriter) (outcome record) {
-	r.update(func(record *record) {
-		record.Log.publish(len(record.Log.Output))
-		record.Log.seen = len(record.Log.Entries)
-		outcome = *record
-	})
-	outcome.Finished = time.Now()
-	sharedStderr := ""
-	if e.config.ShareStderr {
-		sharedStderr = stderr.String()
-	}
-	if err == nil {
-		answer.reply.Stderr = sharedStderr
-		if err = e.saveSuccess(r, &outcome, answer); err == nil {
-			return outcome
-		}
-	}
-	r.request.Folder.Remove()
-	outcome.Reply, outcome.Folder = nil, ""
-	snapshot := r.turn.abandon(!outcome.Started.IsZero() && !answer.untouched)
-	fail := func(err error) {
-		outcome.Failure = wire.AsError(err, api.Cancelled)
-		outcome.Failure.RunID, outcome.Failure.Stderr, outcome.Failure.Usage = r.ID(), sharedStderr, answer.usage
-		outcome.Failure.Output = string(text.Tail(outcome.Log.Output, tailBytes))
-	}
-	fail(err)
-	if err := e.journal.save(&outcome, snapshot); err != nil {
-		fail(failureOf(wire.Storage(err)))
-	}
-	return outcome
-}
-
-func (e *Engine) saveSuccess(r *run, outcome *record, answer answer) error {
-	outcome.Reply = answer.reply
-	if folder := r.request.Folder; len(answer.reply.Files) > 0 {
-		folder.Finish()
-		outcome.Folder = folder.Name
-	} else {
-		folder.Remove()
-	}
-	var turn conversation.Turn
-	var snapshot *conversation.Snapshot
-	if r.turn != nil {
-		turn = conversation.Turn{User: string(r.request.Input), Assistant: resultOf(outcome.Log.Output), Thread: answer.thread}
-		r.turn.claim.SetHistory(r.turn.history)
-		snapshot = r.turn.claim.Snapshot(turn)
-	}
-	if err := e.journal.save(outcome, snapshot); err != nil {
-		return failureOf(wire.Storage(err))
-	}
-	if r.turn != nil {
-		r.turn.claim.Record(turn)
-	}
-	return nil
-}
-
-// retire frees the slot in the same step as it shows the outcome, so a caller
-// who has the one can count on the other.
-func (e *Engine) retire(r *run, outcome record) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	r.stop(nil)
-	r.turn.release()
-	e.queue.remove(r)
-	delete(e.pending, r)
-	r.request.Caller.Principal.Finished()
-	r.update(func(record *record) {
-		record.Finished, record.Reply, record.Failure, record.Folder = outcome.Finished, outcome.Reply, outcome.Failure, outcome.Folder
-	})
-	r.request, r.turn = Request{}, nil
-	e.shelve(r, false)
-	close(r.done)
 }

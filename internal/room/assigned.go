@@ -83,11 +83,20 @@ func (r *room) submit(m *member, asked event, conversation string) (*engine.Run,
 	if capability == nil {
 		return nil, api.NotFound.Errorf("the relay no longer has the capability %s", m.capability).WithHint("tell the room's owner")
 	}
-	holder := &auth.Principal{Grant: wire.Grant{Name: KeyName(r.name, asked.From)}, ID: "room/" + r.name + "/" + r.identity, Context: r.life}
+	holder := &auth.Principal{Grant: wire.Grant{Name: KeyName(r.name, asked.From)}, ID: r.principalID(), Context: r.life}
 	request := engine.Request{IdempotencyKey: fmt.Sprint(asked.ID, " ", conversation)}
 	request.Input, request.ConversationID, request.NewConversation = []byte(asked.Body), conversation, conversation == ""
 	if asked.Time.Before(r.host.opened) {
 		request.FirstSent = asked.Time
 	}
 	return capability.As(holder.From("")).Start(request)
+}
+
+func (r *room) principalID() string { return auth.RoomPrefix + r.name + "/" + r.identity }
+
+// forgetRuns removes what the room's questions left with the capabilities.
+func (r *room) forgetRuns() {
+	for _, capability := range r.host.Engines {
+		capability.ForgetCaller(auth.KeyPrefix + r.principalID())
+	}
 }

@@ -191,6 +191,7 @@ func deleteRoom(c *call) (any, error) {
 	}
 	c.gone = errNoRoom(c.name)
 	c.end(c.gone)
+	c.forgetRuns()
 	c.mu.Lock()
 	c.watchOffer()
 	c.mu.Unlock()
