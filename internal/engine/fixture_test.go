@@ -66,7 +66,8 @@ type fixture struct {
 	config   engine.Config
 	executor *fakeExecutor
 	// dir is the state folder, if config.Store is set.
-	dir string
+	dir     string
+	revoked map[string]bool
 }
 
 type option func(*engine.Config)
@@ -107,6 +108,8 @@ func bothWays(t *testing.T, test func(*fixture), options ...option) {
 
 func newFixture(t *testing.T, dir string, options []option) *fixture {
 	f := &fixture{t: t, config: defaults(), dir: dir, executor: &fakeExecutor{jobs: map[string]*fakeJob{}}}
+	f.revoked = map[string]bool{}
+	f.config.IsRevoked = func(id string) bool { return f.revoked[id] }
 	for _, apply := range options {
 		apply(&f.config)
 	}
@@ -176,6 +179,8 @@ func newKey(name string) key {
 // revoke does what the server does when the publisher revokes a key.
 func (f *fixture) revoke(k key) {
 	k.end(api.Unauthorized.Errorf("the key was revoked"))
+	f.revoked[k.ID] = true
+	f.ForgetCaller(k.ID)
 	synctest.Wait()
 }
 

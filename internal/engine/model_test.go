@@ -15,8 +15,8 @@ import (
 )
 
 // TestModel takes random steps, and checks after each that nothing ran twice,
-// nothing acknowledged is lost and no slot leaked. To repeat one seed, use
-// -run TestModel/seed_7.
+// nothing acknowledged is lost, no slot leaked and nobody paid for another
+// caller. To repeat one seed, use -run TestModel/seed_7.
 func TestModel(t *testing.T) {
 	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -36,7 +36,7 @@ func TestModel(t *testing.T) {
 					m.check()
 				}
 				m.checkNothingLeaked()
-			}, slots(2), keeping(8), func(c *engine.Config) { c.MaxQueue, c.Approve = 2, seed%3 == 0 })
+			}, slots(2), keeping(8), func(c *engine.Config) { c.MaxQueue, c.MaxConversations, c.Approve = 2, 3, seed%3 == 0 })
 		})
 	}
 }
@@ -69,14 +69,17 @@ type modelRun struct {
 	seen api.Run
 	// mayRun says that it has whatever approval it needs.
 	mayRun bool
-	// mayGo says that it was delivered or cancelled, and mustGo that it was removed.
-	mayGo, mustGo bool
+	// spare says that it was delivered or cancelled, and mayGo that its caller has since needed room.
+	spare, mayGo       bool
+	missing, forgotten bool
 }
 
 type modelConversation struct {
 	key      key
 	turns    []string
 	lastUsed time.Time
+	// mayGo says that its caller has since started another.
+	mayGo, forgotten bool
 }
 
 func (m *model) invite() key {
@@ -92,7 +95,7 @@ func (m *model) note(what ...any) {
 
 // pick returns a run that is still there and fits, or nil.
 func (m *model) pick(fits func(api.Run) bool) *modelRun {
-	fitting := slices.DeleteFunc(slices.Clone(m.order), func(r *modelRun) bool { return r.mustGo || r.key.Revoked() != nil || !fits(r.seen) })
+	fitting := slices.DeleteFunc(slices.Clone(m.order), func(r *modelRun) bool { return r.missing || r.key.Revoked() != nil || !fits(r.seen) })
 	if len(fitting) == 0 {
 		return nil
 	}
@@ -104,6 +107,8 @@ func having(status string) func(api.Run) bool {
 }
 func finished(seen api.Run) bool   { return seen.Finished() }
 func unfinished(seen api.Run) bool { return !seen.Finished() }
+
+func (m *model) inConversation(seen api.Run) bool { return m.runs[seen.RunID].conversation != "" }
 
 func (m *model) step() {
 	onOne := func(name string, fits func(api.Run) bool, act func(*modelRun)) {
@@ -135,10 +140,17 @@ func (m *model) step() {
 		})
 	case n < 78:
 		onOne("deny", having(api.StatusPendingApproval), func(r *modelRun) { m.ok(m.decide(r.id, api.Denied.Errorf("no"))) })
+	case n < 80:
+		onOne("forget", finished, func(r *modelRun) {
+			m.ok(m.As(r.key.Caller).Forget(r.id))
+			r.forgotten = true
+		})
+	case n < 82:
+		onOne("forget the conversation of", m.inConversation, m.forgetConversation)
 	case n < 88:
 		onOne("collect", finished, func(r *modelRun) {
 			m.collect(m.get(r.key, r.id))
-			r.mayGo = true
+			r.spare = true
 		})
 	case n < 90:
 		i := m.random.IntN(len(m.keys))
@@ -165,7 +177,7 @@ func (m *model) newRequest() *modelRequest {
 	case 0:
 		request.details = append(request.details, opening)
 	case 1:
-		if earlier := m.pick(func(seen api.Run) bool { return m.runs[seen.RunID].conversation != "" }); earlier != nil {
+		if earlier := m.pick(m.inConversation); earlier != nil {
 			request.key, request.details = earlier.key, append(request.details, continuing(earlier.conversation))
 		}
 	}
@@ -176,15 +188,23 @@ func (m *model) newRequest() *modelRequest {
 func (m *model) submit(request *modelRequest, more ...detail) {
 	run, err := m.try(request.key, request.input, slices.Concat(request.details, more)...)
 	m.note("submit", request.input, "as", request.key.Label, "resent:", len(more) > 0, "error:", err)
+	holds := false
+	for _, r := range m.order {
+		if r.key.ID == request.key.ID {
+			r.mayGo, holds = r.spare, holds || !r.missing
+		}
+	}
 	switch {
 	case errors.Is(err, api.ConversationNotFound):
 		var asked engine.Request
 		for _, add := range request.details {
 			add(&asked)
 		}
-		if c := m.conversations[asked.ConversationID]; c != nil && time.Since(c.lastUsed) < m.config.ConversationTTL {
+		if c := m.conversations[asked.ConversationID]; c != nil && !c.mayGo && !c.forgotten && time.Since(c.lastUsed) < m.config.ConversationTTL {
 			m.t.Fatalf("the conversation of %v is lost", c.turns)
 		}
+	case errors.Is(err, api.Busy) && !holds:
+		m.t.Fatalf("%s holds nothing, but was refused: %v", request.key.Label, err)
 	case errors.Is(err, api.Busy), errors.Is(err, api.OutcomeUnknown) && len(more) > 0, errors.Is(err, api.Unauthorized) && request.key.Revoked() != nil:
 	case err != nil:
 		m.t.Fatalf("%s was refused: %v", request.input, err)
@@ -198,14 +218,30 @@ func (m *model) succeed(r *modelRun) {
 	if r.conversation != "" {
 		c := m.conversations[r.conversation]
 		if c == nil {
+			for _, other := range m.conversations {
+				other.mayGo = other.mayGo || other.key.ID == r.key.ID
+			}
 			c = &modelConversation{key: r.key}
 			m.conversations[r.conversation] = c
 		}
+		equal(m.fixture, c.forgotten, false)
 		equal(m.fixture, m.history(r.input), strings.Join(c.turns, " "))
 		c.turns, c.lastUsed = append(c.turns, r.input), time.Now()
 	}
 	m.end(r.input, echo)
 	is(m.fixture, m.get(r.key, r.id), api.StatusSucceeded)
+}
+
+func (m *model) forgetConversation(of *modelRun) {
+	err := m.As(of.key.Caller).ForgetConversation(of.conversation)
+	if errors.Is(err, api.InvalidRequest) || errors.Is(err, api.ConversationNotFound) {
+		return
+	}
+	m.ok(err)
+	m.conversations[of.conversation].forgotten = true
+	for _, r := range m.order {
+		r.forgotten = r.forgotten || r.conversation == of.conversation
+	}
 }
 
 func (m *model) check() {
@@ -256,10 +292,10 @@ func (m *model) look(r *modelRun) bool {
 	revoked := r.key.Revoked() != nil
 	run, err := m.AsPublisher().Get(r.id)
 	if err != nil {
-		if !expired && !revoked && !r.mayGo && !r.mustGo {
+		if !expired && !revoked && !r.mayGo && !r.forgotten && !r.missing {
 			m.t.Fatalf("%s is lost: it was %s", r.input, r.seen.Status)
 		}
-		r.mustGo = true
+		r.missing = true
 		return false
 	}
 	now, err := run.View()
@@ -267,8 +303,8 @@ func (m *model) look(r *modelRun) bool {
 	switch {
 	case expired:
 		m.t.Fatalf("%s has not expired", r.input)
-	case revoked && !now.Finished():
-		m.t.Fatalf("%s is %s after its key was revoked", r.input, now.Status)
+	case revoked || r.forgotten:
+		m.t.Fatalf("%s is still there, though it was forgotten or its key revoked", r.input)
 	case r.seen.Finished() && outcome(now) != outcome(r.seen):
 		m.t.Fatalf("%s changed from %s to %s", r.input, outcome(r.seen), outcome(now))
 	case now.Status == api.StatusSucceeded && now.Result != r.input:
@@ -277,7 +313,7 @@ func (m *model) look(r *modelRun) bool {
 		m.t.Fatalf("%s ran, but its %s is retryable", r.input, now.Error.Code)
 	}
 	// A crash may bring back a run that was only dropped to make room.
-	r.seen, r.mustGo, r.mayGo = now, false, r.mayGo || now.Status == api.StatusCancelled
+	r.seen, r.missing, r.spare = now, false, r.spare || now.Status == api.StatusCancelled
 	return true
 }
 
