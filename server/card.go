@@ -4,13 +4,14 @@ import (
 	"net/http"
 
 	"relay/caller/api"
+	"relay/internal/capability"
 	"relay/internal/exec/agent"
 	"relay/internal/files"
 	"relay/internal/protocol/a2a"
 	"relay/internal/wire"
 )
 
-func (c Capability) card(durable bool) api.Card {
+func cardOfSpec(c capability.Spec, durable bool) api.Card {
 	card := api.Card{
 		Name: c.Name, Description: c.Description,
 		Transport: wire.Transport, Authentication: "bearer", Sessions: "relay-managed", ReadOnly: c.DeclareReadOnly,
@@ -44,7 +45,7 @@ func (c Capability) card(durable bool) api.Card {
 // rootCard describes a relay that has no one capability to stand for it. Its
 // limits let an older caller get as far as being told to choose.
 func (s *Server) rootCard() api.Card {
-	card := Capability{Name: rootName}.withDefaults().card(false)
+	card := cardOfSpec(capability.Spec{Name: rootName}.WithDefaults(), false)
 	card.Features, card.Choices = []string{api.FeatureIdentity}, s.choices()
 	return card
 }
@@ -60,7 +61,7 @@ func (s *Server) cardOf(e *endpoint) (card api.Card) {
 	if e == nil {
 		card = s.rootCard()
 	} else {
-		card = e.card(s.store != nil)
+		card = cardOfSpec(e.Spec, s.store != nil)
 		card.ReadOnly = card.ReadOnly || e.agent != nil && e.agent.ReadOnly()
 	}
 	if s.rooms != nil {

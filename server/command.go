@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"relay/internal/capability"
 	"relay/internal/engine"
 	"relay/internal/exec/agent"
 	"relay/internal/exec/process"
@@ -18,8 +19,8 @@ import (
 	"relay/internal/redact"
 )
 
-func (s *Server) command(c Capability) (process.Command, error) {
-	command, err := process.Find(c.argv(), c.Dir)
+func (s *Server) command(c capability.Spec) (process.Command, error) {
+	command, err := process.Find(c.Argv(), c.Dir)
 	if facts, unknown := agent.Lookup(c.Agent); errors.Is(err, exec.ErrNotFound) && unknown == nil {
 		return command, fmt.Errorf("%s was not found in PATH: install it with %s", c.Agent, facts.Install)
 	} else if err != nil {
@@ -31,7 +32,7 @@ func (s *Server) command(c Capability) (process.Command, error) {
 }
 
 // secretsOf returns the values that are masked for a capability.
-func (s *Server) secretsOf(c Capability, command process.Command) ([]string, error) {
+func (s *Server) secretsOf(c capability.Spec, command process.Command) ([]string, error) {
 	secrets := s.config.secrets()
 	for _, name := range c.RedactEnv {
 		values := nonEmpty(strings.TrimSpace(command.Getenv(name)), strings.TrimSpace(os.Getenv(name)))
@@ -50,7 +51,7 @@ func (s *Server) secretsOf(c Capability, command process.Command) ([]string, err
 }
 
 func (s *Server) executor(e *endpoint, command process.Command, space string) (engine.Executor, error) {
-	c := e.Capability
+	c := e.Spec
 	runner, err := s.runner(c, command, e.scratch)
 	if err == nil && c.Prestart > 0 {
 		e.pool, err = process.NewPool(runner, e.guardian, func(death process.Death) {
@@ -100,7 +101,7 @@ func (s *Server) warnOfSubscriptions() (stop func()) {
 	}
 }
 
-func (s *Server) runner(c Capability, command process.Command, scratch string) (process.Runner, error) {
+func (s *Server) runner(c capability.Spec, command process.Command, scratch string) (process.Runner, error) {
 	if !c.Sandbox {
 		return command, nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"relay/internal/capability"
 	"relay/internal/engine"
 	"relay/internal/exec/agent"
 	"relay/internal/exec/process"
@@ -23,7 +24,7 @@ const (
 
 // endpoint is one capability at work.
 type endpoint struct {
-	Capability
+	capability.Spec
 	engine   *engine.Engine
 	area     *files.Area
 	guardian *process.Guardian
@@ -35,15 +36,15 @@ type endpoint struct {
 	scratch string
 }
 
-func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error) {
-	c = c.withDefaults()
-	if err := c.check(); err != nil {
+func (s *Server) newEndpoint(c capability.Spec, space string) (_ *endpoint, err error) {
+	c = c.WithDefaults()
+	if err := c.Check(); err != nil {
 		return nil, err
 	}
 	e := &endpoint{
-		Capability: c,
-		metrics:    metrics.NewSet(),
-		area:       &files.Area{MaxBytes: int64(c.MaxFileBytes), Durable: s.store != nil},
+		Spec:    c,
+		metrics: metrics.NewSet(),
+		area:    &files.Area{MaxBytes: int64(c.MaxFileBytes), Durable: s.store != nil},
 	}
 	defer func() {
 		if err != nil {
@@ -84,12 +85,7 @@ func (s *Server) newEndpoint(c Capability, space string) (_ *endpoint, err error
 	}
 	e.engine, err = engine.New(engine.Config{
 		Name: c.Name, Node: s.config.Node, Executor: executor,
-		ShareStderr: c.ShareStderr, Limits: engine.Limits{
-			ExecutionTimeout: c.ExecutionTimeout, MaxRequestBytes: c.MaxRequestBytes, MaxOutputBytes: c.MaxOutputBytes, ApprovalTimeout: c.ApprovalTimeout,
-			MaxConcurrency: c.MaxConcurrency, MaxQueue: c.MaxQueue, QueueTimeout: c.QueueTimeout, RateLimit: c.RateLimit,
-			RunTTL: c.RunTTL, MaxKeptRuns: c.MaxKeptRuns, MaxKeptBytes: c.MaxKeptBytes,
-			MaxConversations: c.MaxConversations, MaxHistoryBytes: c.MaxHistoryBytes, ConversationTTL: c.ConversationTTL,
-		},
+		ShareStderr: c.ShareStderr, Limits: c.Limits(),
 		Files: e.area, TakesFiles: c.Files, Store: s.store, Space: space,
 		Approve: c.Approve,
 		Secrets: e.secrets, Log: log, OnFinish: func(a engine.Account) { s.record(e, a) },

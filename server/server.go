@@ -35,6 +35,7 @@ import (
 
 	"relay/internal/audit"
 	"relay/internal/auth"
+	"relay/internal/capability"
 	"relay/internal/engine"
 	"relay/internal/network/discovery"
 	"relay/internal/protocol/mcp"
@@ -94,7 +95,7 @@ func NewGroup(config Config, capabilities ...Capability) (*Server, error) {
 	}
 	return open(config, func(s *Server) error {
 		for _, c := range capabilities {
-			name := c.withDefaults().Name
+			name := capability.Spec(c).WithDefaults().Name
 			if err := wire.CheckName("capability", name); err != nil {
 				return err
 			}
@@ -111,7 +112,7 @@ func NewGroup(config Config, capabilities ...Capability) (*Server, error) {
 }
 
 func (s *Server) add(c Capability, space string) error {
-	e, err := s.newEndpoint(c, space)
+	e, err := s.newEndpoint(capability.Spec(c), space)
 	if err == nil {
 		s.endpoints = append(s.endpoints, e)
 	}

@@ -9,17 +9,17 @@ import (
 	"strconv"
 	"strings"
 
+	"relay/internal/capability"
 	"relay/internal/exec/agent"
 	"relay/internal/network"
 	"relay/internal/text"
 	"relay/internal/wire"
-	"relay/server"
 )
 
 // banner is what a publisher needs to know once the relay listens.
 type banner struct {
 	serve        *serveCommand
-	capabilities []server.Capability
+	capabilities []capability.Spec
 	bound        *net.TCPAddr
 	// best is the address that callers are likeliest to reach.
 	name, best, pin, generatedKey string
@@ -139,7 +139,7 @@ func (b banner) notes() (notes string) {
 }
 
 // agentNote is a line about what an agent may do, or about publishing a command as one.
-func (b banner) agentNote(c server.Capability) string {
+func (b banner) agentNote(c capability.Spec) string {
 	name := cmp.Or(c.Name, c.Agent)
 	workspace, _ := filepath.Abs(c.Dir)
 	switch {

@@ -10,6 +10,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"relay/caller/api"
+	"relay/internal/option"
 	"relay/internal/wire"
 )
 
@@ -91,6 +92,9 @@ func newParser(listed []listing) (*kong.Kong, error) {
 		kong.Description("Let a teammate, or their agent, call a command that works on your computer."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: len(listed) > 1}),
 		kong.KindMapper(reflect.String, kong.MapperFunc(decodeExactString)),
+	}
+	for name, kind := range option.Types() {
+		options = append(options, kong.NamedMapper(name, decodeAs(kind)))
 	}
 	for _, l := range listed {
 		options = append(options, kong.DynamicCommand(l.name, l.help, l.group+":", l.command))

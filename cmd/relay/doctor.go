@@ -60,7 +60,7 @@ func (f *findings) judge(check string, err error, format string, args ...any) (o
 func (c *doctorCommand) run(out *output) error {
 	out.json = c.JSON
 	var found findings
-	publishing := c.Config != "" || !reflect.ValueOf(c.capabilityFlags).IsZero()
+	publishing := c.Config != "" || !reflect.ValueOf(c.Spec).IsZero()
 	listening := publishing || c.Host != defaultHost || c.Port != defaultPort || c.StateDir != ""
 	if listening {
 		if key := c.checkListening(&found); publishing {

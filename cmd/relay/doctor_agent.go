@@ -11,24 +11,24 @@ import (
 	"strings"
 
 	"relay/caller/api"
+	"relay/internal/capability"
 	"relay/internal/exec/agent"
 	"relay/internal/exec/process"
 	"relay/internal/files"
-	"relay/server"
 )
 
-func (c *doctorCommand) checkAgent(found *findings, capability server.Capability, key string) {
+func (c *doctorCommand) checkAgent(found *findings, spec capability.Spec, key string) {
 	home, err := os.MkdirTemp("", "relay-doctor-")
 	defer files.RemoveAll(home)
 	var cli *agent.Executor
 	if err == nil {
-		cli, err = agentOf(capability, key, home)
+		cli, err = agentOf(spec, key, home)
 	}
 	if err != nil {
 		found.judge("agent", err, "")
 		return
 	}
-	name := capability.Agent
+	name := spec.Agent
 	facts, _ := agent.Lookup(name)
 	switch said, err := cli.Version(); {
 	case err != nil:
@@ -57,7 +57,7 @@ func (c *serveCommand) openToOthers() bool {
 }
 
 // agentOf returns a capability's agent, outside any sandbox, to be asked about itself.
-func agentOf(c server.Capability, key, home string) (*agent.Executor, error) {
+func agentOf(c capability.Spec, key, home string) (*agent.Executor, error) {
 	command, err := process.Find([]string{c.Agent}, c.Dir)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"relay/caller/api"
+	"relay/internal/capability"
 	"relay/internal/store"
 	"relay/server"
 )
@@ -41,25 +42,25 @@ func (c *doctorCommand) checkCapabilities(found *findings, key string) {
 	config, cleanUp := c.trialConfig(key, slog.New(warningFindings{slog.DiscardHandler, found}))
 	defer cleanUp()
 	names := map[string]bool{}
-	for _, capability := range capabilities {
-		if name := strings.ToLower(capability.Name); names[name] {
+	for _, spec := range capabilities {
+		if name := strings.ToLower(spec.Name); names[name] {
 			found.judge("config", api.LocalError.Errorf("two capabilities are named %s", name).WithHint("rename one"), "")
 		} else {
 			names[name] = true
 		}
-		for _, risk := range c.workspaceRisks(capability) {
+		for _, risk := range c.workspaceRisks(spec) {
 			found.warn("workspace", risk, workspaceFix)
 		}
-		if !checkWorkspace(found, capability.Dir) {
-			capability.Dir = "" // the command can still be checked
+		if !checkWorkspace(found, spec.Dir) {
+			spec.Dir = "" // the command can still be checked
 		}
 		// The server's own checks, so that the two cannot disagree.
-		relay, err := c.newServer(config, []server.Capability{capability})
+		relay, err := c.newServer(config, []capability.Spec{spec})
 		if err == nil {
-			capability.Name, err = relay.Name(), relay.Shutdown(context.Background())
+			spec.Name, err = relay.Name(), relay.Shutdown(context.Background())
 		}
-		if found.judge("command", err, "%s can be started", capability.Name) && capability.Agent != "" {
-			c.checkAgent(found, capability, key)
+		if found.judge("command", err, "%s can be started", spec.Name) && spec.Agent != "" {
+			c.checkAgent(found, spec, key)
 		}
 	}
 }

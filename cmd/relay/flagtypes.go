@@ -1,46 +1,38 @@
 package main
 
 import (
-	"errors"
+	"encoding"
 	"fmt"
-	"math"
 	"net/netip"
+	"reflect"
 	"strconv"
 	"strings"
-	"time"
 
-	"relay/internal/text"
+	"github.com/alecthomas/kong"
+
+	"relay/internal/option"
 )
 
-// duration takes 90s or 10m as well as bare seconds.
-type duration time.Duration
+type (
+	duration  = option.Duration
+	timeLimit = option.TimeLimit
+	count     = option.Count
+	limit     = option.Limit
+)
 
-func (d *duration) UnmarshalText(value []byte) error {
-	parsed, err := text.ParseDuration(string(value))
-	*d = duration(parsed)
-	return err
-}
-
-// timeLimit is a duration above zero.
-type timeLimit time.Duration
-
-func (l *timeLimit) UnmarshalText(value []byte) error {
-	err := (*duration)(l).UnmarshalText(value)
-	if err == nil && *l == 0 {
-		return errors.New("it must be more than zero")
+// decodeAs reads a flag as one of option.Types, into a field of a plain type.
+func decodeAs(kind reflect.Type) kong.MapperFunc {
+	return func(ctx *kong.DecodeContext, target reflect.Value) error {
+		var written string
+		if err := ctx.Scan.PopValueInto("value", &written); err != nil {
+			return err
+		}
+		value := reflect.New(kind)
+		err := value.Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(written))
+		target.Set(value.Elem().Convert(target.Type()))
+		return err
 	}
-	return err
 }
-
-// count is a whole number, zero or more.
-type count int
-
-func (c *count) UnmarshalText(value []byte) error { return parseWhole(value, 0, (*int)(c)) }
-
-// limit is a whole number above zero.
-type limit int
-
-func (l *limit) UnmarshalText(value []byte) error { return parseWhole(value, 1, (*int)(l)) }
 
 type port uint16
 
@@ -50,14 +42,6 @@ func (p *port) UnmarshalText(value []byte) error {
 		return fmt.Errorf("%q must be a number from 0 to 65535", value)
 	}
 	*p = port(number)
-	return nil
-}
-
-func parseWhole(value []byte, least int, into *int) (err error) {
-	const most = math.MaxInt / 1024 // leaves room for arithmetic
-	if *into, err = strconv.Atoi(strings.TrimSpace(string(value))); err != nil || *into < least || *into > most {
-		return fmt.Errorf("%q must be a whole number, at least %d", value, least)
-	}
 	return nil
 }
 

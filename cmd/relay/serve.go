@@ -20,6 +20,7 @@ import (
 
 	"relay/caller/api"
 	"relay/internal/auth"
+	"relay/internal/capability"
 	"relay/internal/client"
 	"relay/internal/text"
 	"relay/internal/wire"
@@ -61,7 +62,7 @@ type serveCommand struct {
 	AuditLog     string    `placeholder:"FILE" group:"Sharing" help:"Append a JSON line for each run and refusal."`
 	AuditContent bool      `group:"Sharing" help:"Put requests and answers in it too."`
 
-	capabilityFlags
+	capability.Spec
 }
 
 // AfterApply spells out --lan.
@@ -148,29 +149,33 @@ func (c *serveCommand) serverConfig(key string, log *slog.Logger) server.Config 
 	}
 }
 
-func (c *serveCommand) capabilities() ([]server.Capability, error) {
-	if c.Rooms && c.Config == "" && reflect.ValueOf(c.capabilityFlags).IsZero() {
+func (c *serveCommand) capabilities() ([]capability.Spec, error) {
+	if c.Rooms && c.Config == "" && reflect.ValueOf(c.Spec).IsZero() {
 		return nil, nil
 	} else if c.Config == "" {
-		capability, err := c.capability()
-		return []server.Capability{capability}, err
+		spec, err := c.Load()
+		return []capability.Spec{spec}, err
 	}
-	flags := c.capabilityFlags
+	flags := c.Spec
 	if flags.RedactEnv = nil; !reflect.ValueOf(flags).IsZero() {
 		return nil, api.UsageError.Errorf("--config cannot be mixed with a command or its flags").WithHint("move them into the file's [capabilities.NAME] tables")
 	}
-	capabilities, err := readConfig(c.Config)
+	capabilities, err := capability.ReadFile(c.Config)
 	for i := range capabilities {
 		capabilities[i].RedactEnv = append(capabilities[i].RedactEnv, c.RedactEnv...)
 	}
 	return capabilities, err
 }
 
-func (c *serveCommand) newServer(config server.Config, capabilities []server.Capability) (*server.Server, error) {
-	if c.Config == "" && len(capabilities) == 1 {
-		return server.New(config, capabilities[0])
+func (c *serveCommand) newServer(config server.Config, capabilities []capability.Spec) (*server.Server, error) {
+	var public []server.Capability
+	for _, spec := range capabilities {
+		public = append(public, server.Capability(spec))
 	}
-	return server.NewGroup(config, capabilities...)
+	if c.Config == "" && len(public) == 1 {
+		return server.New(config, public[0])
+	}
+	return server.NewGroup(config, public...)
 }
 
 func (c *serveCommand) accessKey() (key string, generated bool, err error) {
