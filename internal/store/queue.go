@@ -79,16 +79,18 @@ func (db *DB) write(b *batch) {
 		db.mu.Unlock()
 		return
 	}
+	failed := db.failure != nil
 	if db.next = newBatch(); db.flush != nil {
 		db.flush.Stop()
 		db.flush = nil
 	}
 	db.mu.Unlock()
 	defer close(b.done)
-	if len(b.changes) == 0 {
+	// After a failure even an empty commit is tried, so that Err clears without traffic.
+	if len(b.changes) == 0 && !failed {
 		return
 	}
-	b.err = db.commit(b.changes)
+	b.err = db.file.commit(b.changes)
 
 	db.mu.Lock()
 	defer db.mu.Unlock()
@@ -105,4 +107,10 @@ func (db *DB) drain() error {
 	db.closed = true
 	db.mu.Unlock()
 	return db.Apply()
+}
+
+func (db *DB) isClosed() bool {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.closed
 }

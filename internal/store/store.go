@@ -1,7 +1,9 @@
-// Package store is the database in a state folder.
+// Package store is the database in a state folder: buckets of checksummed
+// records, in one bbolt file.
 package store
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,30 +11,17 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
-
-	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// format is the version of everything in a state folder.
-const format = "1"
-
+// The version of everything in a state folder.
 const (
-	fileName   = "relay.db"
-	metaBucket = "meta"
-	formatKey  = "format"
-	// lockTimeout covers a relay that is only just exiting.
-	lockTimeout = time.Second
+	format    = "2"
+	oldFormat = "1"
 )
 
-// DB is an open state folder. Only one process can have it.
-type DB struct {
-	// Dir is the folder's absolute path.
-	Dir  string
-	bolt *bbolt.DB
-	queue
-}
+const fileName = "relay.db"
 
 // Options are how a folder is opened.
 type Options struct {
@@ -41,8 +30,27 @@ type Options struct {
 	Upgrade func(bucket, key string, value []byte) []Change
 }
 
-// Open opens a state folder, making it if need be.
-func Open(dir string, _ Options) (*DB, error) {
+// DB is an open state folder. Only one process can have it.
+//
+// The order of its locks is writing, swap, mu.
+type DB struct {
+	// Dir is the folder's absolute path.
+	Dir  string
+	path string
+	log  *slog.Logger
+	queue
+
+	// file is replaced under both writing and swap, so either is enough to use it.
+	swap sync.RWMutex
+	file *file
+
+	// These are guarded by writing. compacted is by the wall clock, as timers stop while a laptop sleeps.
+	compacted time.Time
+	upkeep    *time.Timer
+}
+
+// Open opens a state folder, making or upgrading it if need be.
+func Open(dir string, options Options) (*DB, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -53,28 +61,37 @@ func Open(dir string, _ Options) (*DB, error) {
 			return nil, fmt.Errorf("cannot set up the state folder %s: %w; it needs a writable disk with free space", dir, err)
 		}
 	}
-	bolt, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockTimeout})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("the state folder %s is in use by another relay: stop that one, or give this one its own --state-dir", dir)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot open %s: %w; restore it, or choose another --state-dir", path, err)
+	if err := verify(path); err != nil {
+		return nil, err
 	}
-	db := &DB{Dir: dir, bolt: bolt, queue: newQueue()}
-	if found, _ := db.Get(metaBucket, formatKey); string(found) != format {
-		_ = db.Close()
-		return nil, fmt.Errorf("the state folder %s has format %q, and this relay reads format %s: use the newer relay that wrote it", dir, found, format)
+	db := &DB{Dir: dir, path: path, log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), queue: newQueue(), compacted: time.Now().Round(0)}
+	if db.file, err = openFile(path, false); err != nil {
+		return nil, err
 	}
+	_ = os.Remove(path + draftSuffix) // left by a crash
+	found, err := db.file.format()
+	if err == nil && found == oldFormat {
+		err = db.upgrade(options.Upgrade)
+	}
+	if err != nil {
+		_ = db.file.close()
+		return nil, err
+	}
+	db.writing <- struct{}{}
+	db.upkeep = time.AfterFunc(upkeepInterval, db.compactIfDue)
+	<-db.writing
 	return db, nil
 }
 
-// Check reports why Open would fail, and makes nothing.
+// Check reports why Open would fail, and changes nothing.
 func Check(dir string) error {
-	if _, err := os.Stat(filepath.Join(dir, fileName)); err == nil {
-		db, err := Open(dir, Options{})
+	path := filepath.Join(dir, fileName)
+	if _, err := os.Stat(path); err == nil {
+		probe, err := os.OpenFile(path, os.O_RDWR, 0)
 		if err != nil {
-			return err
+			return errCannotOpen(path, err)
 		}
-		return db.Close()
+		return errors.Join(probe.Close(), verify(path))
 	}
 	nearest := dir
 	for _, err := os.Stat(nearest); errors.Is(err, fs.ErrNotExist) && nearest != filepath.Dir(nearest); _, err = os.Stat(nearest) {
@@ -100,90 +117,35 @@ func create(path string) error {
 	}
 	draft := path + "." + rand.Text()
 	defer os.Remove(draft)
-	bolt, err := bbolt.Open(draft, 0o600, nil)
-	if err != nil {
+	built, err := build(draft, func(*builder) error { return nil })
+	if err == nil {
+		err = built.close()
+	}
+	if err == nil {
+		err = os.Link(draft, path)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	db := &DB{bolt: bolt, queue: newQueue()}
-	if err := errors.Join(db.Apply(Change{metaBucket, formatKey, []byte(format)}), db.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(draft, path); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
+	syncDir(dir)
 	return nil
 }
 
 // Close saves what Later was given, and releases the folder.
-func (db *DB) Close() error { return errors.Join(db.drain(), db.bolt.Close()) }
+func (db *DB) Close() error {
+	err := db.drain()
+	db.writing <- struct{}{}
+	defer func() { <-db.writing }()
+	db.upkeep.Stop()
+	return errors.Join(err, db.file.close())
+}
 
 // Err says why the folder cannot be written now.
 func (db *DB) Err() error {
+	db.swap.RLock()
+	defer db.swap.RUnlock()
 	db.mu.Lock()
-	defer db.mu.Unlock()
-	return db.failure
-}
-
-func (db *DB) commit(changes []Change) error {
-	return db.bolt.Update(func(tx *bbolt.Tx) error {
-		for _, change := range changes {
-			bucket, err := tx.CreateBucketIfNotExists([]byte(change.Bucket))
-			if err != nil {
-				return err
-			}
-			if change.Key == "" {
-				err = tx.DeleteBucket([]byte(change.Bucket))
-			} else if change.Value == nil {
-				err = bucket.Delete([]byte(change.Key))
-			} else {
-				err = bucket.Put([]byte(change.Key), change.Value)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// Get returns a copy of a key's value, or nil.
-func (db *DB) Get(bucket, key string) (value []byte, err error) {
-	err = db.bolt.View(func(tx *bbolt.Tx) error {
-		if found := tx.Bucket([]byte(bucket)); found != nil {
-			value = append(value, found.Get([]byte(key))...)
-		}
-		return nil
-	})
-	return value, err
-}
-
-// Each visits a bucket's records in the order of their keys.
-func (db *DB) Each(bucket string, visit func(key string, value []byte) error) error {
-	return db.bolt.View(func(tx *bbolt.Tx) error {
-		found := tx.Bucket([]byte(bucket))
-		if found == nil {
-			return nil
-		}
-		return found.ForEach(func(key, value []byte) error { return visit(string(key), value) })
-	})
-}
-
-// Keys lists a bucket's keys, in order.
-func (db *DB) Keys(bucket string) (keys []string, err error) {
-	err = db.Each(bucket, func(key string, _ []byte) error {
-		keys = append(keys, key)
-		return nil
-	})
-	return keys, err
-}
-
-// Buckets lists the buckets, in order.
-func (db *DB) Buckets() (names []string) {
-	_ = db.bolt.View(func(tx *bbolt.Tx) error {
-		return tx.ForEach(func(name []byte, _ *bbolt.Bucket) error {
-			names = append(names, string(name))
-			return nil
-		})
-	})
-	return names
+	failure := db.failure
+	db.mu.Unlock()
+	return cmp.Or(db.file.usable(), failure)
 }
