@@ -12,6 +12,7 @@ import (
 
 	"relay/caller/api"
 	"relay/internal/engine"
+	"relay/internal/wire"
 )
 
 var durationBuckets = []float64{0.005, 0.025, 0.1, 0.5, 2, 10, 30, 120, 600}
@@ -79,6 +80,11 @@ func writeByFamily(w io.Writer, samples string) {
 func (s *Server) showReadiness(w http.ResponseWriter, r *http.Request, v visit) error {
 	if s.draining.Load() {
 		return api.ShuttingDown.Errorf("the relay is shutting down")
+	}
+	if s.store != nil {
+		if err := s.store.Err(); err != nil {
+			return wire.Storage(err)
+		}
 	}
 	return showHealth(w, r, v)
 }

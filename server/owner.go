@@ -51,9 +51,9 @@ func (s *Server) serveOwner() error {
 	}
 	key := wire.NewKey()
 	if err := auth.SaveOwner(s.store.Dir, "http://"+listener.Addr().String(), key); err != nil {
-		// On a full disk, what was saved can still be served.
-		s.config.Log.Warn("invite, revoke and the owner's other commands cannot reach this relay", "error", err)
-		return listener.Close()
+		// A relay whose keys cannot be revoked must not serve.
+		_ = listener.Close()
+		return fmt.Errorf("cannot write in the state folder %s: %w; it needs a writable disk with free space", s.store.Dir, err)
 	}
 	gate := newGate(key, nil)
 	gate.owners = true

@@ -165,6 +165,7 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 	}
 	s.http = s.newHTTPServer(s.routes(), newGate(c.AccessKey, s.keys))
 	if s.store != nil {
+		s.store.Compact() // now that what expired meanwhile has been dropped
 		return s.serveOwner()
 	}
 	return nil

@@ -2,9 +2,12 @@
 package auth
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -52,11 +55,18 @@ type Ring struct {
 // Open loads the keys of a state folder.
 func Open(db *store.DB) (*Ring, error) {
 	r := &Ring{db: db, byName: map[string]*key{}, byHash: map[string]*key{}, byCallerID: map[string]*key{}}
-	return r, db.Each(bucket, func(_ string, value []byte) error {
+	return r, db.Each(bucket, func(name string, value []byte) error {
 		var one saved
-		err := wire.Unmarshal(value, &one)
+		// Format 1 had no checksums, and a limit whose name is damaged must not read as no limit.
+		decoder := json.NewDecoder(bytes.NewReader(value))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&one); err != nil {
+			return err
+		} else if one.Name != name || one.ID == "" || len(one.Hash) != 2*sha256.Size {
+			return errors.New("the key is incomplete")
+		}
 		r.add(one)
-		return err
+		return nil
 	})
 }
 

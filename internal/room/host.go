@@ -3,7 +3,6 @@ package room
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"relay/internal/engine"
 	"relay/internal/redact"
 	"relay/internal/store"
-	"relay/internal/wire"
 )
 
 const (
@@ -54,22 +52,17 @@ type Host struct {
 func Open(config Config) (*Host, error) {
 	h := &Host{Config: config, opened: time.Now(), rooms: map[string]*room{}}
 	h.life, h.end = context.WithCancelCause(context.Background())
-	err := h.Store.Each(namesBucket, func(name string, _ []byte) error {
-		h.rooms[name] = h.newRoom(name)
-		return nil
-	})
-	for _, r := range h.rooms {
-		err = errors.Join(err, h.Store.Each(r.bucket(), func(_ string, value []byte) error {
-			var e event
-			err := wire.Unmarshal(value, &e)
-			if r.size += len(value); err == nil {
-				r.apply(e)
-			}
-			return err
-		}))
-	}
+	names, err := h.Store.Keys(namesBucket)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range names {
+		r := h.newRoom(name)
+		if h.rooms[name] = r; !r.replay() {
+			h.Log.Warn("a room's log is damaged, so the room is closed; relay room log shows what is left", "room", name, "event", r.last+1)
+			r.closed, r.damaged = true, true
+			r.gone = r.errDamaged()
+		}
 	}
 	for _, r := range h.rooms {
 		r.mu.Lock()
@@ -119,7 +112,9 @@ var memberActions = map[string]action{
 // Act does a member's action. A blocking one also ends with ctx.
 func (h *Host) Act(ctx context.Context, room, role, name string, request Request) (any, error) {
 	c, do, err := h.prepare(ctx, room, memberActions, name, request)
-	if err == nil {
+	if err == nil && c.damaged {
+		err = c.errDamaged()
+	} else if err == nil {
 		c.me, err = c.findLive(role)
 	}
 	if err != nil {

@@ -31,6 +31,8 @@ type room struct {
 	// writing is held across a write to disk, which mu never is.
 	writing sync.Mutex
 	gone    error
+	// damaged is set at the start, if only a part of the log could be replayed.
+	damaged bool
 
 	mu sync.Mutex
 	state
@@ -60,6 +62,28 @@ func (h *Host) newRoom(name string) *room {
 func (r *room) bucket() string { return "room/" + r.name }
 
 func keyOf(id int) string { return fmt.Sprintf("%010d", id) }
+
+// replay applies the saved log, and reports whether it is whole. It stops at
+// a bad event, since those after it would be misread, and leaves it on disk.
+func (r *room) replay() (whole bool) {
+	// Format 1 had no checksums, so an event may name a role that never was.
+	defer func() { whole = recover() == nil && whole }()
+	keys, err := r.host.Store.Keys(r.bucket())
+	for range keys {
+		var e event
+		value, err := r.host.Store.Get(r.bucket(), keyOf(r.last+1))
+		if err != nil || wire.Unmarshal(value, &e) != nil || e.ID != r.last+1 {
+			return false
+		}
+		r.size += len(value)
+		r.apply(e)
+	}
+	return err == nil && len(keys) > 0
+}
+
+func (r *room) errDamaged() error {
+	return api.StorageError.Errorf("the log of the room %s is damaged after event %d", r.name, r.last).WithHint("its owner can run relay room delete %s, and create it again", r.name)
+}
 
 // commit saves and applies the events that decide returns, all or none, and
 // returns the first one's ID. Nothing else changes the state meanwhile.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -34,5 +35,28 @@ func TestAFullDiskIsAClearErrorAndDamagesNothing(t *testing.T) {
 	}
 	if got := relay.Call(t, "ask", "--json", "--conversation", id, "x").Reply(t).Text("result"); !strings.Contains(got, "remember me") || strings.Contains(got, "unsaved") {
 		t.Errorf("the conversation is now %.200q", got)
+	}
+}
+
+func TestAFullDiskStopsTheStartAndTheUpgrade(t *testing.T) {
+	if out, err := exec.Command(testkit.Need(t, "unshare"), "-rm", "true").CombinedOutput(); err != nil {
+		testkit.Lacking(t, "cannot make a mount namespace: "+string(out))
+	}
+	current := t.TempDir()
+	relay := testkit.Serve(t, "--state-dir", current, "cat")
+	relay.Signal(t, os.Interrupt)
+	relay.Wait(t)
+	old, err := filepath.Abs(format1 + "/state")
+	must(t, err)
+	const script = `from=$1; shift; mount -t tmpfs -o size=1m tmpfs "$0" && cp "$from" "$0" || exit
+		cat /dev/zero >"$0/ballast" 2>/dev/null; timeout 20 "$@"; cmp "$from" "$0/relay.db" && ls "$0"`
+	for _, from := range []string{current, old} {
+		disk := t.TempDir()
+		cmd := testkit.Command(t, "serve", "--port", "0", "--state-dir", disk, "cat")
+		cmd.Args = append([]string{"unshare", "-rm", "sh", "-c", script, disk, from + "/relay.db"}, cmd.Args...)
+		cmd.Path = testkit.Need(t, "unshare")
+		if got := testkit.Run(t, cmd); !strings.Contains(got.Stderr, "free space") || got.Stdout != "ballast\nrelay.db\n" {
+			t.Errorf("from %s: %+v", from, got)
+		}
 	}
 }
