@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -158,7 +159,7 @@ type builder struct {
 func build(path string, fill func(*builder) error) (*file, error) {
 	f, err := openFile(path, false)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(errors.Unwrap(err), err) // the advice is not for a draft
 	}
 	f.bolt.NoSync, f.bolt.NoGrowSync = true, true
 	err = f.update(func(tx *bbolt.Tx) error {

@@ -49,13 +49,13 @@ func TestAFullDiskStopsTheStartAndTheUpgrade(t *testing.T) {
 	old, err := filepath.Abs(format1 + "/state")
 	must(t, err)
 	const script = `from=$1; shift; mount -t tmpfs -o size=1m tmpfs "$0" && cp "$from" "$0" || exit
-		cat /dev/zero >"$0/ballast" 2>/dev/null; timeout 20 "$@"; cmp "$from" "$0/relay.db" && ls "$0"`
+		cat /dev/zero >"$0/ballast" 2>/dev/null; timeout 20 "$@"; ls "$0"; cmp -s "$from" "$0/relay.db"`
 	for _, from := range []string{current, old} {
 		disk := t.TempDir()
 		cmd := testkit.Command(t, "serve", "--port", "0", "--state-dir", disk, "cat")
 		cmd.Args = append([]string{"unshare", "-rm", "sh", "-c", script, disk, from + "/relay.db"}, cmd.Args...)
 		cmd.Path = testkit.Need(t, "unshare")
-		if got := testkit.Run(t, cmd); !strings.Contains(got.Stderr, "free space") || got.Stdout != "ballast\nrelay.db\n" {
+		if got := testkit.Run(t, cmd); !strings.Contains(got.Stderr, "free space") || got.Stdout != "ballast\nrelay.db\n" || from == old && got.Code != 0 {
 			t.Errorf("from %s: %+v", from, got)
 		}
 	}
