@@ -73,8 +73,12 @@ func TestTheOpenAPIDocumentFitsTheRoutesAndReplies(t *testing.T) {
 	try("POST /v1/room/{action}", "", 404)
 	try("POST /v1/runs", ask("hi"), 202)
 	for route := range operations {
-		if untried[route] != nil || strings.HasPrefix(route, "GET") {
+		if untried[route] != nil && !strings.HasPrefix(route, "DELETE") || strings.HasPrefix(route, "GET") {
 			try(route, "", 200)
 		}
 	}
+	conversation := try("GET /v1/runs/{id}", "", 200).Text("conversation_id")
+	try("DELETE /v1/runs/{id}", "", 200)
+	id = conversation
+	try("DELETE /v1/conversations/{id}", "", 200)
 }

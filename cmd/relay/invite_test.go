@@ -66,12 +66,12 @@ func TestANamedKeyIsAnIdentity(t *testing.T) {
 	first := ann.Call(t, "ask", "--json", "--new-conversation", "--idempotency-key", "k", "hi").Reply(t)
 	id, conversation := first.Text("run_id"), first.Text("conversation_id")
 	wantFields(t, ann.Call(t, "ask", "--json", "--caller-id", "elsewhere", "--conversation", conversation, "more").Reply(t), testkit.Object{"result": "ann"})
-	refused := func(other *testkit.Relay) {
+	refused := func(other *testkit.Relay, code string) {
 		t.Helper()
 		other.Call(t, "result", id).Failure(t, 1, "RUN_NOT_FOUND")
 		other.Call(t, "cancel", id).Failure(t, 1, "RUN_NOT_FOUND")
-		other.Call(t, "ask", "--conversation", conversation, "x").Failure(t, 1, "CONVERSATION_FORBIDDEN")
-		other.Call(t, "ask", "--fork", conversation, "x").Failure(t, 1, "CONVERSATION_FORBIDDEN")
+		other.Call(t, "ask", "--conversation", conversation, "x").Failure(t, 1, code)
+		other.Call(t, "ask", "--fork", conversation, "x").Failure(t, 1, code)
 		wantAbsent(t, other.Call(t, "runs").Stdout+other.Call(t, "ask", "--json", "--new-conversation", "--idempotency-key", "k", "hi").Stdout, id)
 		for _, route := range []string{"/files/f", "/events"} {
 			if status, _ := fetch(t, "GET", relay.URL+"/v1/runs/"+id+route, cmp.Or(testkit.LinkKey(other.URL), testkit.Key), ""); status != http.StatusNotFound {
@@ -79,10 +79,10 @@ func TestANamedKeyIsAnIdentity(t *testing.T) {
 			}
 		}
 	}
-	refused(bob)
-	refused(relay)
+	refused(bob, "CONVERSATION_FORBIDDEN")
+	refused(relay, "CONVERSATION_FORBIDDEN")
 	relay.Own(t, "revoke", "ann").Reply(t)
-	refused(relay.Invite(t, "ann"))
+	refused(relay.Invite(t, "ann"), "CONVERSATION_NOT_FOUND")
 }
 
 func TestRevokingEndsStreamsAndWork(t *testing.T) {
