@@ -14,7 +14,7 @@ import (
 func cardOfSpec(c capability.Spec, durable bool) api.Card {
 	card := api.Card{
 		Name: c.Name, Description: c.Description,
-		Transport: wire.Transport, Authentication: "bearer", Sessions: "relay-managed", ReadOnly: c.DeclareReadOnly,
+		Transport: wire.Transport, Authentication: "bearer", Sessions: "relay-managed",
 		Limits: api.Limits{
 			ExecutionTimeoutSeconds: c.ExecutionTimeout.Seconds(),
 			MaxRequestBytes:         int64(c.MaxRequestBytes),
@@ -51,18 +51,18 @@ func (s *Server) rootCard() api.Card {
 }
 
 func (s *Server) choices() (choices []api.Choice) {
-	for _, e := range s.endpoints {
+	for _, e := range s.registry.All() {
 		choices = append(choices, api.Choice{Name: e.Name, Description: e.Description})
 	}
 	return choices
 }
 
-func (s *Server) cardOf(e *endpoint) (card api.Card) {
+func (s *Server) cardOf(e *capability.Capability) (card api.Card) {
 	if e == nil {
 		card = s.rootCard()
 	} else {
 		card = cardOfSpec(e.Spec, s.store != nil)
-		card.ReadOnly = card.ReadOnly || e.agent != nil && e.agent.ReadOnly()
+		card.ReadOnly = e.ReadOnly()
 	}
 	if s.rooms != nil {
 		card.Features = append(card.Features, api.FeatureRooms)
@@ -71,13 +71,13 @@ func (s *Server) cardOf(e *endpoint) (card api.Card) {
 }
 
 // ReadOnly reports whether the card of the capability with this name says that a run changes nothing.
-func (s *Server) ReadOnly(capability string) bool {
-	e, err := s.endpointNamed(capability)
+func (s *Server) ReadOnly(name string) bool {
+	e, err := s.capabilityNamed(name)
 	return err == nil && s.cardOf(e).ReadOnly
 }
 
 func (s *Server) showCard(w http.ResponseWriter, r *http.Request, v visit) error {
-	card := s.cardOf(v.endpoint)
+	card := s.cardOf(v.Capability)
 	writeJSON(w, http.StatusOK, struct {
 		api.Card
 		a2a.CardFields

@@ -56,7 +56,7 @@ func (v visit) readJSON(ctx context.Context, body io.Reader, length int64, held 
 
 func (v visit) readUpload(r *http.Request, body io.Reader, boundary string, held *lease, into *engine.Request) error {
 	if r.ContentLength > int64(v.MaxRequestBytes+v.MaxFileBytes+(files.MaxFiles+1)*partOverhead) && v.Files {
-		return wire.FilesTooLarge(v.area.MaxBytes)
+		return wire.FilesTooLarge(v.Area.MaxBytes)
 	}
 	release, err := v.traffic.places.take(v.caller, placeKind{"uploads", v.Name}, v.MaxConcurrency+v.MaxQueue+uploadHeadroom)
 	if err != nil {
@@ -91,12 +91,12 @@ func (v visit) readUpload(r *http.Request, body io.Reader, boundary string, held
 	}
 }
 
-func (e *endpoint) receive(part *multipart.Part, into *engine.Request) (err error) {
-	if !e.Files {
+func (v visit) receive(part *multipart.Part, into *engine.Request) (err error) {
+	if !v.Files {
 		return wire.TakesNoFiles()
 	}
 	if into.Folder == nil {
-		if into.Folder, err = e.area.New(); err != nil {
+		if into.Folder, err = v.Area.New(); err != nil {
 			return err
 		}
 	}

@@ -29,8 +29,8 @@ func forget(remove forgetting) handler {
 func (s *Server) forgetAny(remove forgetting, notFound api.Code) handler {
 	return answer(func(r *http.Request) (forgotten, error) {
 		id := r.PathValue("id")
-		for _, e := range s.endpoints {
-			if err := remove(e.engine.AsPublisher(), id); err == nil {
+		for _, e := range s.registry.All() {
+			if err := remove(e.Engine.AsPublisher(), id); err == nil {
 				s.audit.Owner("forget", id)
 				return forgotten{id}, nil
 			} else if !errors.Is(err, notFound) {
@@ -42,7 +42,7 @@ func (s *Server) forgetAny(remove forgetting, notFound api.Code) handler {
 }
 
 func (s *Server) forgetCaller(callerID string) {
-	for _, e := range s.endpoints {
-		e.engine.ForgetCaller(callerID)
+	for _, e := range s.registry.All() {
+		e.Engine.ForgetCaller(callerID)
 	}
 }

@@ -23,6 +23,6 @@ func (s *Server) showOpenAPI(w http.ResponseWriter, r *http.Request, _ visit) er
 func (s *Server) showGuide(w http.ResponseWriter, r *http.Request, v visit) error {
 	address := s.dialledURL(r)
 	setPageHeaders(w.Header(), "text/plain")
-	_, _ = io.WriteString(w, guide.ForCallers(guide.Relay{Flags: guide.Flags(address, s.Pin()), Card: s.cardOf(v.endpoint), NeedsKey: true})+guide.OtherDoors(address))
+	_, _ = io.WriteString(w, guide.ForCallers(guide.Relay{Flags: guide.Flags(address, s.Pin()), Card: s.cardOf(v.Capability), NeedsKey: true})+guide.OtherDoors(address))
 	return nil
 }

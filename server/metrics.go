@@ -11,6 +11,7 @@ import (
 	"github.com/VictoriaMetrics/metrics"
 
 	"relay/caller/api"
+	"relay/internal/capability"
 	"relay/internal/engine"
 	"relay/internal/wire"
 )
@@ -19,18 +20,28 @@ var durationBuckets = []float64{0.005, 0.025, 0.1, 0.5, 2, 10, 30, 120, 600}
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "{", "(", "}", ")")
 
-// series names a metric of this capability.
-func (e *endpoint) series(name, moreLabels string) string {
-	return `relay_` + name + `{capability="` + labelEscapes.Replace(e.Name) + `"` + moreLabels + `}`
+// series names a metric of a capability.
+func series(c *capability.Capability, name, moreLabels string) string {
+	return `relay_` + name + `{capability="` + labelEscapes.Replace(c.Name) + `"` + moreLabels + `}`
 }
 
-func (e *endpoint) count(a engine.Account) {
-	e.metrics.GetOrCreateCounter(e.series("runs_total", `,outcome="`+a.Outcome+`"`)).Inc()
-	e.metrics.GetOrCreatePrometheusHistogramExt(e.series("run_duration_seconds", ""), durationBuckets).Update(a.Duration.Seconds())
+// metricsOf goes by name, so counters go on when a capability is replaced.
+func (s *Server) metricsOf(c *capability.Capability) *metrics.Set {
+	set, found := s.metrics.Load(c.Name)
+	if !found {
+		set, _ = s.metrics.LoadOrStore(c.Name, metrics.NewSet())
+	}
+	return set.(*metrics.Set)
 }
 
-func (e *endpoint) countRefusal(code api.Code) {
-	e.metrics.GetOrCreateCounter(e.series("refusals_total", `,code="`+string(code)+`"`)).Inc()
+func (s *Server) countRun(c *capability.Capability, a engine.Account) {
+	set := s.metricsOf(c)
+	set.GetOrCreateCounter(series(c, "runs_total", `,outcome="`+a.Outcome+`"`)).Inc()
+	set.GetOrCreatePrometheusHistogramExt(series(c, "run_duration_seconds", ""), durationBuckets).Update(a.Duration.Seconds())
+}
+
+func (s *Server) countRefusal(c *capability.Capability, code api.Code) {
+	s.metricsOf(c).GetOrCreateCounter(series(c, "refusals_total", `,code="`+string(code)+`"`)).Inc()
 }
 
 // showMetrics leaves out the capabilities that the key is not for.
@@ -42,14 +53,14 @@ func (s *Server) showMetrics(w http.ResponseWriter, _ *http.Request, v visit) er
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	var samples strings.Builder
 	for _, e := range shown {
-		e.metrics.WritePrometheus(&samples)
-		load := e.engine.Load()
+		s.metricsOf(e).WritePrometheus(&samples)
+		load := e.Engine.Load()
 		gauges := map[string]int{
 			"runs_running": load.Running, "runs_queued": load.Queued, "runs_pending_approval": load.PendingApproval,
 			"runs_kept": load.Kept, "kept_bytes": int(load.KeptBytes), "conversations": load.Conversations, "slots": e.MaxConcurrency,
 		}
 		for name, value := range gauges {
-			metrics.WriteGaugeUint64(&samples, e.series(name, ""), uint64(value))
+			metrics.WriteGaugeUint64(&samples, series(e, name, ""), uint64(value))
 		}
 	}
 	writeByFamily(w, samples.String())

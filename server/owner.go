@@ -82,8 +82,8 @@ func (s *Server) status(*http.Request) (wire.Status, error) {
 		status.URL = address.String()
 	}
 	var finished []wire.OwnedRun
-	for _, e := range s.endpoints {
-		for _, r := range e.engine.AsPublisher().List() {
+	for _, e := range s.registry.All() {
+		for _, r := range e.Engine.AsPublisher().List() {
 			if owned := r.Owned(); owned.Finished() {
 				finished = append(finished, owned)
 			} else {
@@ -109,7 +109,7 @@ func (s *Server) invite(r *http.Request) (key wire.Key, err error) {
 		return key, err
 	}
 	for _, name := range grant.Capabilities {
-		if _, err := s.endpointNamed(cmp.Or(name, "?")); err != nil {
+		if _, err := s.capabilityNamed(cmp.Or(name, "?")); err != nil {
 			return key, err
 		}
 	}
@@ -142,8 +142,8 @@ func (s *Server) revoke(r *http.Request) (wire.Key, error) {
 }
 
 func (s *Server) anyRun(r *http.Request) (*engine.Run, error) {
-	for _, e := range s.endpoints {
-		if found, err := e.engine.AsPublisher().Get(r.PathValue("id")); err == nil {
+	for _, e := range s.registry.All() {
+		if found, err := e.Engine.AsPublisher().Get(r.PathValue("id")); err == nil {
 			return found, nil
 		}
 	}

@@ -30,12 +30,12 @@ const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; con
 
 func (s *Server) showPage(w http.ResponseWriter, _ *http.Request, v visit) error {
 	setPageHeaders(w.Header(), "text/html")
-	if v.endpoint != nil {
+	if v.Capability != nil {
 		_, _ = strings.NewReplacer("{{name}}", html.EscapeString(v.Name), "{{description}}", html.EscapeString(v.Description)).WriteString(w, pageHTML)
 		return nil
 	}
 	var list strings.Builder
-	for _, e := range s.endpoints {
+	for _, e := range s.registry.All() {
 		fmt.Fprintf(&list, `<li><a href="c/%s/">%[1]s</a><p dir="auto">%s</p></li>`, html.EscapeString(e.Name), html.EscapeString(e.Description))
 	}
 	if s.rooms != nil {

@@ -9,6 +9,7 @@ import (
 
 	"relay/caller/api"
 	"relay/internal/auth"
+	"relay/internal/capability"
 	"relay/internal/wire"
 )
 
@@ -53,7 +54,7 @@ func (s *Server) withinShares(w http.ResponseWriter, r *http.Request, v visit, o
 		return err
 	}
 	defer release()
-	if v.endpoint != nil {
+	if v.Capability != nil {
 		s.traffic.replies.fit(v.MaxOutputBytes)
 	}
 	// Once a run has started, it is too late to refuse its reply.
@@ -66,7 +67,7 @@ func (s *Server) withinShares(w http.ResponseWriter, r *http.Request, v visit, o
 }
 
 func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err error) {
-	v.endpoint, err = s.endpointNamed(r.PathValue("capability"))
+	v.Capability, err = s.capabilityNamed(r.PathValue("capability"))
 	if needs == anyone {
 		return v, err
 	}
@@ -78,16 +79,16 @@ func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err 
 		return v, api.OutOfScope.Errorf("your key is not that of a role in a room").WithHint("use a link that relay room create printed")
 	case needs == members:
 		return v, nil
-	case v.endpoint == nil && !inRoom(v.caller):
+	case v.Capability == nil && !inRoom(v.caller):
 		return v, wire.ChooseOne(s.choices())
 	}
-	return v, inScope(v.caller, v.endpoint)
+	return v, inScope(v.caller, v.Capability)
 }
 
 func inRoom(caller auth.Caller) bool { return caller.Principal != nil && caller.Principal.Room != "" }
 
 // inScope takes nil for whichever capabilities the key is for.
-func inScope(caller auth.Caller, e *endpoint) error {
+func inScope(caller auth.Caller, e *capability.Capability) error {
 	switch named := caller.Principal; {
 	case inRoom(caller):
 		return api.OutOfScope.Errorf("your key is only for the role %s in the room %s", named.Role, named.Room).WithHint("use relay room; relay guide says how")
@@ -98,31 +99,31 @@ func inScope(caller auth.Caller, e *endpoint) error {
 }
 
 // offeredTo returns the capability of a visit, or else all that its key is for.
-func (s *Server) offeredTo(v visit) ([]*endpoint, error) {
-	offered := slices.DeleteFunc(slices.Clone(s.endpoints), func(e *endpoint) bool {
-		return v.endpoint != nil && e != v.endpoint || inScope(v.caller, e) != nil
+func (s *Server) offeredTo(v visit) ([]*capability.Capability, error) {
+	offered := slices.DeleteFunc(slices.Clone(s.registry.All()), func(e *capability.Capability) bool {
+		return v.Capability != nil && e != v.Capability || inScope(v.caller, e) != nil
 	})
-	return offered, inScope(v.caller, v.endpoint)
+	return offered, inScope(v.caller, v.Capability)
 }
 
 func (s *Server) noteRefusal(v visit, route string, err error) {
-	capability, code := "", wire.AsError(err, api.ExecutionFailed).Code
-	if v.endpoint != nil {
-		capability = v.Name
-		v.countRefusal(code)
+	name, code := "", wire.AsError(err, api.ExecutionFailed).Code
+	if v.Capability != nil {
+		name = v.Name
+		s.countRefusal(v.Capability, code)
 	}
-	s.audit.Refusal(v.caller, capability, route, code)
+	s.audit.Refusal(v.caller, name, route, code)
 }
 
-// endpointNamed takes "" for the only one, and returns nil if there are several.
-func (s *Server) endpointNamed(name string) (*endpoint, error) {
-	switch i := slices.IndexFunc(s.endpoints, func(e *endpoint) bool { return e.Name == name }); {
-	case i >= 0:
-		return s.endpoints[i], nil
+// capabilityNamed takes "" for the only one, and returns nil if there are several.
+func (s *Server) capabilityNamed(name string) (*capability.Capability, error) {
+	switch found, all := s.registry.Lookup(name), s.registry.All(); {
+	case found != nil:
+		return found, nil
 	case name != "":
 		return nil, api.NotFound.Errorf("there is no such capability; this relay has: %s", wire.ChoiceNames(s.choices())).WithHint("pick one of those")
-	case len(s.endpoints) == 1:
-		return s.endpoints[0], nil
+	case len(all) == 1:
+		return all[0], nil
 	}
 	return nil, nil
 }

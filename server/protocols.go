@@ -29,7 +29,7 @@ func (s *Server) serveA2A(w http.ResponseWriter, r *http.Request, v visit) error
 	s.traffic.bodies.fit(v.MaxRequestBytes)
 	limit := v.MaxRequestBytes + envelopeBytes
 	if v.Files {
-		handler.Files, limit = v.area, limit+base64.StdEncoding.EncodedLen(min(v.MaxFileBytes, maxInlineFileBytes))
+		handler.Files, limit = v.Area, limit+base64.StdEncoding.EncodedLen(min(v.MaxFileBytes, maxInlineFileBytes))
 	}
 	return v.serveRPC(r, limit, a2a.Content(), func(r *http.Request, message *protocol.Message) error {
 		handler.Serve(w, r, message)
@@ -84,7 +84,7 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request, v visit) error
 		limit = max(limit, e.MaxRequestBytes)
 		s.traffic.bodies.fit(e.MaxRequestBytes)
 		s.traffic.replies.fit(e.MaxOutputBytes)
-		capabilities = append(capabilities, mcp.Capability{Card: s.cardOf(e), Runs: mcp.Local{Session: e.engine.As(v.caller)}})
+		capabilities = append(capabilities, mcp.Capability{Card: s.cardOf(e), Runs: mcp.Local{Session: e.Engine.As(v.caller)}})
 	}
 	return v.serveRPC(r, limit+envelopeBytes, mcp.Content(), func(r *http.Request, message *protocol.Message) error {
 		config := mcp.Config{Patience: s.config.MCPWait, Replies: v.reply, OnRefusal: func(err error) { s.noteRefusal(v, r.Pattern, err) }}

@@ -11,13 +11,17 @@ import (
 	"relay/internal/wire"
 )
 
-func (s *Server) openRooms() (err error) {
+func (s *Server) engines() map[string]*engine.Engine {
 	engines := map[string]*engine.Engine{}
-	for _, e := range s.endpoints {
-		engines[e.Name] = e.engine
+	for _, c := range s.registry.All() {
+		engines[c.Name] = c.Engine
 	}
+	return engines
+}
+
+func (s *Server) openRooms() (err error) {
 	s.rooms, err = room.Open(room.Config{
-		Store: s.store, Engines: engines, Secrets: s.config.secrets(), Log: s.config.Log, Revoke: s.revokeRole,
+		Store: s.store, Engines: s.engines, Secrets: s.config.secrets(), Log: s.config.Log, Revoke: s.revokeRole,
 		Invite: func(name, role string) (string, error) {
 			if err := s.revokeRole(name, role); err != nil {
 				return "", err

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"relay/internal/auth"
+	"relay/internal/capability"
 	"relay/internal/engine"
 	"relay/internal/protocol/a2a"
 	"relay/internal/wire"
@@ -26,15 +27,15 @@ const (
 
 // visit is who is calling what.
 type visit struct {
-	// endpoint is nil at the root of a relay with several capabilities.
-	*endpoint
+	// Capability is nil at the root of a relay with several capabilities.
+	*capability.Capability
 	caller auth.Caller
 	// These are nil on routes that need no key, and on the publisher's.
 	traffic *traffic
 	reply   *replyWriter
 }
 
-func (v visit) session() engine.Session { return v.engine.As(v.caller) }
+func (v visit) session() engine.Session { return v.Engine.As(v.caller) }
 
 // handler serves a visit that has been let in. An error becomes the reply.
 type handler func(http.ResponseWriter, *http.Request, visit) error

@@ -23,12 +23,9 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,7 +38,6 @@ import (
 	"relay/internal/protocol/mcp"
 	"relay/internal/room"
 	"relay/internal/store"
-	"relay/internal/wire"
 )
 
 const (
@@ -60,7 +56,8 @@ type Server struct {
 	started     time.Time
 	audit       *audit.Log       // nil without an audit log
 	certificate *tls.Certificate // nil without TLS
-	endpoints   []*endpoint
+	registry    capability.Registry
+	metrics     sync.Map // a *metrics.Set by capability name
 	http        *http.Server
 	mcp         mcp.HTTP
 	traffic     traffic
@@ -83,8 +80,8 @@ type Server struct {
 }
 
 // New checks the configuration and the command. The server must be shut down.
-func New(config Config, capability Capability) (*Server, error) {
-	return open(config, func(s *Server) error { return s.add(capability, soleSpace) })
+func New(config Config, c Capability) (*Server, error) {
+	return open(config, func(s *Server) error { return s.registry.AddSole(capability.Spec(c)) })
 }
 
 // NewGroup is New for several capabilities, each of which is a complete relay
@@ -95,28 +92,20 @@ func NewGroup(config Config, capabilities ...Capability) (*Server, error) {
 	}
 	return open(config, func(s *Server) error {
 		for _, c := range capabilities {
-			name := capability.Spec(c).WithDefaults().Name
-			if err := wire.CheckName("capability", name); err != nil {
+			if err := s.registry.Add(capability.Spec(c)); err != nil {
 				return err
-			}
-			// Some file systems could not tell their folders apart.
-			if slices.ContainsFunc(s.endpoints, func(e *endpoint) bool { return strings.EqualFold(e.Name, name) }) {
-				return fmt.Errorf("two capabilities are named %s: rename one", name)
-			}
-			if err := s.add(c, namedSpace+name); err != nil {
-				return fmt.Errorf("capability %s: %w", name, err)
 			}
 		}
 		return nil
 	})
 }
 
-func (s *Server) add(c Capability, space string) error {
-	e, err := s.newEndpoint(capability.Spec(c), space)
-	if err == nil {
-		s.endpoints = append(s.endpoints, e)
+func (s *Server) record(c *capability.Capability, a engine.Account) {
+	s.countRun(c, a)
+	s.audit.Run(a, c.Secrets)
+	if s.tally != nil {
+		s.tally.Add(a)
 	}
-	return err
 }
 
 func open(config Config, addCapabilities func(*Server) error) (*Server, error) {
@@ -151,6 +140,9 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 	}
 	if err := s.loadCertificate(); err != nil {
 		return err
+	}
+	s.registry.Host = capability.Host{
+		Node: c.Node, Store: s.store, Log: c.Log, Secrets: c.secrets(), PrivatePaths: c.privatePaths(), OnFinish: s.record,
 	}
 	if err := addCapabilities(s); err != nil {
 		return err
@@ -189,8 +181,8 @@ func (s *Server) newHTTPServer(routes []route, gate *gate) *http.Server {
 
 // Name returns the name that callers see at the root.
 func (s *Server) Name() string {
-	if len(s.endpoints) == 1 {
-		return s.endpoints[0].Name
+	if all := s.registry.All(); len(all) == 1 {
+		return all[0].Name
 	}
 	return rootName
 }
@@ -205,13 +197,8 @@ func (s *Server) Serve(listener net.Listener) error {
 		s.bound = listener.Addr()
 		close(s.listening)
 	})
-	for _, e := range s.endpoints {
-		e.pool.Fill()
-	}
 	bound, isTCP := listener.Addr().(*net.TCPAddr)
-	if isTCP && !bound.IP.IsLoopback() || s.config.PublicURL != "" || len(s.config.TrustedProxies) > 0 {
-		defer s.warnOfSubscriptions()()
-	}
+	s.registry.Start(isTCP && !bound.IP.IsLoopback() || s.config.PublicURL != "" || len(s.config.TrustedProxies) > 0)
 	if isTCP && s.config.Announce {
 		defer discovery.Announce(s.announcement(bound), s.config.Log)()
 	}
@@ -239,11 +226,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 
 func (s *Server) stopEngines(ctx context.Context) {
 	s.draining.Store(true)
-	var stopping sync.WaitGroup
-	for _, e := range s.endpoints {
-		stopping.Go(func() { e.engine.Shutdown(ctx) })
-	}
-	stopping.Wait()
+	s.registry.Shutdown(ctx)
 	if s.rooms != nil {
 		s.rooms.Close()
 	}
@@ -254,9 +237,7 @@ func (s *Server) close() {
 		_ = s.owner.Close()
 		auth.RemoveOwner(s.store.Dir)
 	}
-	for _, e := range s.endpoints {
-		e.close()
-	}
+	s.registry.Close()
 	if s.store != nil {
 		_ = s.store.Close() // every change is already on disk
 	}

@@ -120,8 +120,8 @@ func (b banner) notes() (notes string) {
 		if c.Approve {
 			notes += cmp.Or(c.Name, "It") + " runs nothing until you say relay approve; relay status shows what waits.\n"
 		}
-		for _, risk := range b.serve.workspaceRisks(c) {
-			notes += "Warning: " + risk + "; " + workspaceFix + ".\n"
+		for _, risk := range c.WorkspaceRisks(b.serve.stateDir(), b.serve.Config) {
+			notes += "Warning: " + risk + "; " + capability.WorkspaceFix + ".\n"
 		}
 	}
 	if b.pin != "" {

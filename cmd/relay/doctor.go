@@ -2,12 +2,16 @@ package main
 
 import (
 	"cmp"
-	"errors"
+	"crypto/rand"
 	"fmt"
+	"net"
 	"reflect"
 	"strings"
 
 	"relay/caller/api"
+	"relay/internal/client"
+	"relay/internal/doctor"
+	"relay/internal/store"
 	"relay/internal/text"
 )
 
@@ -19,47 +23,9 @@ type doctorCommand struct {
 	serveCommand
 }
 
-// Statuses of a finding.
-const (
-	passed = "ok"
-	warned = "warning"
-	failed = "failed"
-)
-
-type finding struct {
-	Check   string `json:"check"`
-	Status  string `json:"status"`
-	Message string `json:"message"`
-	Fix     string `json:"fix,omitzero"`
-}
-
-type findings []finding
-
-func (f *findings) pass(check, format string, args ...any) {
-	*f = append(*f, finding{check, passed, fmt.Sprintf(format, args...), ""})
-}
-
-func (f *findings) warn(check, message, fix string) {
-	*f = append(*f, finding{check, warned, message, fix})
-}
-
-// judge records err, or else that the check passed, and reports which.
-func (f *findings) judge(check string, err error, format string, args ...any) (ok bool) {
-	if err == nil {
-		f.pass(check, format, args...)
-		return true
-	}
-	message, fix := err.Error(), "correct that, then run relay doctor again"
-	if coded, ok := errors.AsType[*api.Error](err); ok {
-		fix = coded.Hint
-	}
-	*f = append(*f, finding{check, failed, message, fix})
-	return false
-}
-
 func (c *doctorCommand) run(out *output) error {
 	out.json = c.JSON
-	var found findings
+	var found doctor.Findings
 	publishing := c.Config != "" || !reflect.ValueOf(c.Spec).IsZero()
 	listening := publishing || c.Host != defaultHost || c.Port != defaultPort || c.StateDir != ""
 	if listening {
@@ -72,10 +38,10 @@ func (c *doctorCommand) run(out *output) error {
 			return err
 		}
 	}
-	return found.show(out)
+	return showFindings(out, found)
 }
 
-func (f findings) show(out *output) (err error) {
+func showFindings(out *output, f doctor.Findings) (err error) {
 	var failure error
 	var lines strings.Builder
 	for _, one := range f {
@@ -83,17 +49,58 @@ func (f findings) show(out *output) (err error) {
 		if one.Fix != "" {
 			fmt.Fprintf(&lines, "%20s %s\n", "fix:", one.Fix)
 		}
-		if one.Status == failed && failure == nil {
+		if one.Status == doctor.Failed && failure == nil {
 			failure = api.CheckFailed.Errorf("the %s check failed: %s", one.Check, one.Message).WithHint("%s", one.Fix)
 		}
 	}
 	if out.json {
 		err = out.object(struct {
-			OK       bool     `json:"ok"`
-			Findings findings `json:"findings"`
+			OK       bool            `json:"ok"`
+			Findings doctor.Findings `json:"findings"`
 		}{failure == nil, f})
 	} else if err = out.write([]byte(text.Printable(lines.String()))); failure != nil {
 		return errReported
 	}
 	return cmp.Or(err, failure)
+}
+
+// checkListening returns a usable key for the checks that follow.
+func (c *doctorCommand) checkListening(found *doctor.Findings) string {
+	key, generated, err := c.accessKey()
+	if generated {
+		found.Pass("key", "none is set, so serve will generate one")
+	} else if !found.Judge("key", err, "the key is usable") {
+		key = rand.Text()
+	}
+	listener, err := c.listen()
+	if found.Judge("port", err, "port %d is free on %s", c.Port, c.Host) {
+		_ = listener.Close()
+	}
+	if dir := c.stateDir(); dir != "" {
+		found.Judge("state", store.Check(dir), "%s can be used", dir)
+	}
+	return key
+}
+
+func (c *doctorCommand) checkCapabilities(found *doctor.Findings, key string) {
+	capabilities, err := c.capabilities()
+	if c.Config != "" || err != nil {
+		if !found.Judge("config", err, "%s has %d capabilities", c.Config, len(capabilities)) {
+			return
+		}
+	}
+	doctor.Publisher{Config: c.serverConfig(key, nil), ConfigFile: c.Config, OpenToOthers: c.openToOthers()}.Check(found, capabilities)
+}
+
+func (c *serveCommand) openToOthers() bool {
+	return c.PublicURL != "" || len(c.TrustedProxy) > 0 || c.Host != "localhost" && !net.ParseIP(strings.Trim(c.Host, "[]")).IsLoopback()
+}
+
+func (c *doctorCommand) checkCalling(found *doctor.Findings) error {
+	options := client.Options{Target: c.Target, Capability: c.Capability, Pin: c.Pin}
+	key, generated, keyErr := c.accessKey()
+	if !generated && (c.AccessKey != nil || c.AccessKeyFile != "") {
+		options.AccessKey = key
+	}
+	return doctor.CheckTarget(found, options, keyErr)
 }

@@ -79,7 +79,7 @@ func (r *room) saveReply(m *member, asked event, outcome api.Run) error {
 
 // submit is keyed, so that after a crash it finds the run instead of repeating it.
 func (r *room) submit(m *member, asked event, conversation string) (*engine.Run, error) {
-	capability := r.host.Engines[m.capability]
+	capability := r.host.Engines()[m.capability]
 	if capability == nil {
 		return nil, api.NotFound.Errorf("the relay no longer has the capability %s", m.capability).WithHint("tell the room's owner")
 	}
@@ -96,7 +96,7 @@ func (r *room) principalID() string { return auth.RoomPrefix + r.name + "/" + r.
 
 // forgetRuns removes what the room's questions left with the capabilities.
 func (r *room) forgetRuns() {
-	for _, capability := range r.host.Engines {
+	for _, capability := range r.host.Engines() {
 		capability.ForgetCaller(auth.KeyPrefix + r.principalID())
 	}
 }

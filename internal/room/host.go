@@ -24,8 +24,8 @@ const (
 // Config is what rooms need of their relay.
 type Config struct {
 	Store *store.DB
-	// Engines has the capabilities that can hold a role.
-	Engines map[string]*engine.Engine
+	// Engines returns the capabilities that can hold a role just now.
+	Engines func() map[string]*engine.Engine
 	// Invite replaces a role's key and returns its link. Revoke ends it, if there is one.
 	Invite func(room, role string) (link string, err error)
 	Revoke func(room, role string) error

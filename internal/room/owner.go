@@ -92,8 +92,8 @@ func (h *Host) create(request Request) (any, error) {
 func (h *Host) checkSetup(setup *Setup) error {
 	setup.LeaseSeconds, setup.OfferSeconds = cmp.Or(max(0, setup.LeaseSeconds), usualLease.Seconds()), cmp.Or(max(0, setup.OfferSeconds), usualOffer.Seconds())
 	for _, role := range slices.Sorted(maps.Keys(setup.Assigned)) {
-		if capability := setup.Assigned[role]; h.Engines[capability] == nil {
-			return api.NotFound.Errorf("there is no capability %.80q; this relay has: %s", capability, cmp.Or(strings.Join(slices.Sorted(maps.Keys(h.Engines)), ", "), "none")).WithHint("assign one that relay serve publishes")
+		if capability := setup.Assigned[role]; h.Engines()[capability] == nil {
+			return api.NotFound.Errorf("there is no capability %.80q; this relay has: %s", capability, cmp.Or(strings.Join(slices.Sorted(maps.Keys(h.Engines())), ", "), "none")).WithHint("assign one that relay serve publishes")
 		}
 		if i := slices.IndexFunc(setup.Roles, func(listed string) bool { return strings.EqualFold(listed, role) }); i < 0 {
 			setup.Roles = append(setup.Roles, role)

@@ -1,0 +1,153 @@
+package capability
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"relay/internal/engine"
+	"relay/internal/exec/agent"
+	"relay/internal/exec/process"
+	"relay/internal/files"
+	"relay/internal/store"
+)
+
+const (
+	// soleSpace is the store's name for the capability of a relay that has
+	// only one, which therefore keeps its state when it is renamed.
+	soleSpace = "default"
+	// namedSpace comes before the name of any other.
+	namedSpace = "c-"
+)
+
+// Host is what the capabilities of one relay have in common.
+type Host struct {
+	Node string
+	// Store is nil for a relay that remembers nothing.
+	Store *store.DB
+	Log   *slog.Logger
+	// Secrets never reach a command, and PrivatePaths never a sandbox.
+	Secrets, PrivatePaths []string
+	// OnFinish hears of each run before its caller does.
+	OnFinish func(*Capability, engine.Account)
+}
+
+// Capability is a Spec at work, with its defaults filled in.
+type Capability struct {
+	Spec
+	Engine *engine.Engine
+	Area   *files.Area
+	// Secrets are masked in all that the command writes.
+	Secrets []string
+
+	space    string
+	guardian *process.Guardian
+	pool     *process.Pool
+	agent    *agent.Executor // nil for a plain command
+	// scratch holds a sandbox's temporary folders, and files where there is no state folder.
+	scratch string
+	// stopLoginCheck, if set, ends what start began.
+	stopLoginCheck func()
+	closing        sync.Once
+}
+
+func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
+	spec = spec.WithDefaults()
+	if err := spec.Check(); err != nil {
+		return nil, err
+	}
+	c := &Capability{
+		Spec:  spec,
+		space: space,
+		Area:  &files.Area{MaxBytes: int64(spec.MaxFileBytes), Durable: h.Store != nil},
+	}
+	defer func() {
+		if err != nil {
+			c.close()
+		}
+	}()
+	if spec.Approve && h.Store == nil {
+		return nil, errors.New("with --approve, relay approve needs a way to this relay: pass --state-dir DIR")
+	}
+	command, err := h.command(spec)
+	if err != nil {
+		return nil, err
+	}
+	if c.Secrets, err = h.secretsOf(spec, command); err != nil {
+		return nil, err
+	}
+	if spec.Sandbox || spec.Agent != "" || spec.Files && h.Store == nil {
+		if c.scratch, err = os.MkdirTemp("", "relay-files-"); err != nil {
+			return nil, err
+		}
+	}
+	if h.Store != nil {
+		c.Area.Dir = filepath.Join(h.Store.Dir, "files", space)
+	} else {
+		c.Area.Dir = c.scratch
+	}
+	if c.guardian, err = process.StartGuardian(spec.StopGrace, c.scratch, spec.Prestart); err != nil {
+		h.Log.Warn("running commands will outlive this relay if it is killed", "error", err)
+	}
+	command.Guardian = c.guardian
+	executor, err := h.executor(c, command, space)
+	if err != nil {
+		return nil, err
+	}
+	log := h.Log
+	if space != soleSpace {
+		log = log.With("capability", spec.Name)
+	}
+	c.Engine, err = engine.New(engine.Config{
+		Name: spec.Name, Node: h.Node, Executor: executor,
+		ShareStderr: spec.ShareStderr, Limits: spec.Limits(),
+		Files: c.Area, TakesFiles: spec.Files, Store: h.Store, Space: space,
+		Approve: spec.Approve,
+		Secrets: c.Secrets, Log: log, OnFinish: func(a engine.Account) { h.OnFinish(c, a) },
+	})
+	return c, err
+}
+
+// ReadOnly reports whether callers are told that a run changes nothing.
+func (c *Capability) ReadOnly() bool {
+	return c.DeclareReadOnly || c.agent != nil && c.agent.ReadOnly()
+}
+
+// start does what can wait until the relay listens. Asking an agent about its account takes seconds.
+func (c *Capability) start(openToOthers bool, log *slog.Logger) {
+	c.pool.Fill()
+	if c.agent == nil || !openToOthers || c.stopLoginCheck != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		if login, err := c.agent.Login(ctx); err == nil && login.Subscription {
+			caveat := c.agent.SubscriptionCaveat(login)
+			log.Warn(caveat.Message, "fix", caveat.Fix, "capability", c.Name)
+		}
+	})
+	c.stopLoginCheck = func() {
+		cancel()
+		asking.Wait()
+	}
+}
+
+func (c *Capability) close() {
+	c.closing.Do(func() {
+		if c.stopLoginCheck != nil {
+			c.stopLoginCheck()
+		}
+		if c.Engine != nil {
+			c.Engine.Close()
+		}
+		c.pool.Close()
+		c.guardian.Close()
+		if c.scratch != "" {
+			files.RemoveAll(c.scratch)
+		}
+	})
+}

@@ -1,0 +1,149 @@
+package capability
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"relay/caller/api"
+	"relay/internal/wire"
+)
+
+// Registry holds a relay's capabilities, which may come and go while it runs.
+// Set Host before use, and end with Shutdown and Close.
+type Registry struct {
+	Host Host
+
+	// published is replaced whole, so that requests take no lock.
+	published atomic.Pointer[[]*Capability]
+
+	mu sync.Mutex
+	// open also has the removed ones that are still at work.
+	open                                []*Capability
+	started, openToOthers, shuttingDown bool
+}
+
+// All returns the capabilities in the order of their adding. Do not change the slice.
+func (r *Registry) All() []*Capability {
+	if all := r.published.Load(); all != nil {
+		return *all
+	}
+	return nil
+}
+
+// Lookup returns the capability with this name, or nil.
+func (r *Registry) Lookup(name string) *Capability {
+	for _, c := range r.All() {
+		if c.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// AddSole publishes the capability of a relay that has only one, under any name.
+func (r *Registry) AddSole(spec Spec) error { return r.add(spec, soleSpace) }
+
+// Add publishes one capability of several.
+func (r *Registry) Add(spec Spec) error {
+	name := spec.WithDefaults().Name
+	if err := wire.CheckName("capability", name); err != nil {
+		return err
+	}
+	err := r.add(spec, namedSpace+name)
+	if errors.Is(err, errNameTaken) {
+		return fmt.Errorf("two capabilities are named %s: rename one", name)
+	} else if err != nil {
+		return fmt.Errorf("capability %s: %w", name, err)
+	}
+	return nil
+}
+
+var errNameTaken = errors.New("the relay already has that capability")
+
+func (r *Registry) add(spec Spec, space string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	name := spec.WithDefaults().Name
+	// Some file systems could not tell their folders apart.
+	clashes := func(c *Capability) bool { return c.space == space || strings.EqualFold(c.Name, name) }
+	switch {
+	case r.shuttingDown:
+		return api.ShuttingDown.Errorf("the relay is shutting down")
+	case slices.ContainsFunc(r.All(), clashes):
+		return errNameTaken
+	case slices.ContainsFunc(r.open, clashes): // two engines must not share stored runs
+		return api.Busy.Errorf("a removed capability of that name is still finishing its runs").WithHint("add it again once they are done")
+	}
+	c, err := r.Host.build(spec, space)
+	if err != nil {
+		return err
+	}
+	if r.started {
+		c.start(r.openToOthers, r.Host.Log)
+	}
+	r.open = append(r.open, c)
+	r.published.Store(new(append(slices.Clip(r.All()), c)))
+	return nil
+}
+
+// Remove withdraws a capability at once, and refuses its waiting runs. Running
+// ones go on until ctx ends. It returns when they are over and the name is free.
+func (r *Registry) Remove(ctx context.Context, name string) error {
+	r.mu.Lock()
+	c := r.Lookup(name)
+	isIt := func(other *Capability) bool { return other == c }
+	r.published.Store(new(slices.DeleteFunc(slices.Clone(r.All()), isIt)))
+	r.mu.Unlock()
+	if c == nil {
+		return api.NotFound.Errorf("there is no capability %.80q", name)
+	}
+	c.Engine.Shutdown(ctx)
+	c.close()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.open = slices.DeleteFunc(slices.Clone(r.open), isIt)
+	return nil
+}
+
+// Start prestarts processes and, if others can call, warns of agents on a
+// personal subscription. It holds for capabilities that are added later too.
+func (r *Registry) Start(openToOthers bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.shuttingDown {
+		return
+	}
+	r.started, r.openToOthers = true, r.openToOthers || openToOthers
+	for _, c := range r.All() {
+		c.start(r.openToOthers, r.Host.Log)
+	}
+}
+
+// Shutdown refuses new work, lets running work go on until ctx ends, and stops the rest.
+func (r *Registry) Shutdown(ctx context.Context) {
+	var stopping sync.WaitGroup
+	for _, c := range r.seal() {
+		stopping.Go(func() { c.Engine.Shutdown(ctx) })
+	}
+	stopping.Wait()
+}
+
+// Close follows Shutdown, once nobody is calling.
+func (r *Registry) Close() {
+	for _, c := range r.seal() {
+		c.close()
+	}
+}
+
+// seal lets nothing more be added, and returns what is still open.
+func (r *Registry) seal() []*Capability {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.shuttingDown = true
+	return r.open
+}
