@@ -108,7 +108,7 @@ func bothWays(t *testing.T, test func(*fixture), options ...option) {
 
 func newFixture(t *testing.T, dir string, options []option) *fixture {
 	f := &fixture{t: t, config: defaults(), dir: dir, executor: &fakeExecutor{jobs: map[string]*fakeJob{}}}
-	f.revoked = map[string]bool{}
+	f.config.Executor, f.revoked = f.executor, map[string]bool{}
 	f.config.IsRevoked = func(id string) bool { return f.revoked[id] }
 	for _, apply := range options {
 		apply(&f.config)
@@ -120,7 +120,7 @@ func newFixture(t *testing.T, dir string, options []option) *fixture {
 
 func (f *fixture) open() {
 	f.t.Helper()
-	f.config.Executor, f.config.Files = f.executor, &files.Area{Dir: filepath.Join(f.dir, "files"), MaxBytes: 100}
+	f.config.Files = &files.Area{Dir: filepath.Join(f.dir, "files"), MaxBytes: 100}
 	var err error
 	if f.dir == "" {
 		f.config.Files.Dir = f.t.TempDir()
