@@ -23,12 +23,17 @@ type Area struct {
 	Dir string
 	// MaxBytes is what a run may have each way.
 	MaxBytes int64
-	// Durable puts output files on disk before they are announced.
+	// Durable puts output files on disk before they are announced. Without it, Dir is temporary.
 	Durable bool
 }
 
 // New makes the folder of a run that is about to be asked for.
 func (a *Area) New() (*Folder, error) {
+	if !a.Durable {
+		if err := EnsureScratch(a.Dir); err != nil {
+			return nil, wire.Storage(err)
+		}
+	}
 	f := a.Folder(folderPrefix + rand.Text())
 	err := errors.Join(os.MkdirAll(f.InputDir(), 0o700), os.MkdirAll(f.OutputDir(), 0o700))
 	if err == nil {

@@ -173,7 +173,10 @@ func (e *Executor) turn(ctx context.Context, job *engine.Job) turn {
 
 func (e *Executor) start(ctx context.Context, job *engine.Job, t turn, said *report) (err error) {
 	// Made for each turn: a cleaner of old temporary files would silently lift what they hold.
-	if err = errors.Join(os.MkdirAll(e.config.Scratch, 0o700), os.MkdirAll(t.home, 0o700)); err == nil {
+	if err := files.EnsureScratch(e.config.Scratch); err != nil {
+		return wire.Storage(err)
+	}
+	if err = os.MkdirAll(t.home, 0o700); err == nil {
 		t.scratch, err = os.MkdirTemp(e.config.Scratch, "turn-")
 	}
 	if err != nil {

@@ -39,15 +39,15 @@ type Guardian struct {
 	shell    *exec.Cmd
 	lifeline *os.File
 	ledger   *os.File
-	stashes  []*stash
+	holders  []*holder
 
 	mu    sync.Mutex
 	lines []string // a group, a mark, or nothing
 }
 
 // StartGuardian starts a guardian that also removes scratch, if that is set.
-// It holds a stash for each process that is to be started early.
-func StartGuardian(grace time.Duration, scratch string, stashes int) (*Guardian, error) {
+// It holds a holder for each process that is to be started early.
+func StartGuardian(grace time.Duration, scratch string, holders int) (*Guardian, error) {
 	ledger, err := namelessFile()
 	if err != nil {
 		return nil, err
@@ -63,13 +63,13 @@ func StartGuardian(grace time.Duration, scratch string, stashes int) (*Guardian,
 	shell.Dir, shell.Env = "/", []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	g := &Guardian{shell: shell, lifeline: lifeline, ledger: ledger}
-	for range stashes {
-		s, err := newStash()
+	for range holders {
+		s, err := newHolder()
 		if err != nil {
 			g.Close()
 			return nil, err
 		}
-		g.stashes, shell.ExtraFiles = append(g.stashes, s), append(shell.ExtraFiles, s.out)
+		g.holders, shell.ExtraFiles = append(g.holders, s), append(shell.ExtraFiles, s.out)
 	}
 	if err := shell.Start(); err != nil {
 		g.Close()
@@ -99,7 +99,7 @@ func (g *Guardian) Close() {
 	if g != nil {
 		closeAll(g.lifeline, g.ledger)
 		_ = g.shell.Wait()
-		for _, s := range g.stashes {
+		for _, s := range g.holders {
 			closeAll(s.in, s.out)
 		}
 	}

@@ -29,7 +29,7 @@ const (
 type Pool struct {
 	runner     Runner
 	onDeath    func(Death)
-	stashes    []*stash
+	holders    []*holder
 	filling    sync.Once
 	renewAfter time.Duration
 	claims     chan *claim
@@ -47,7 +47,7 @@ type claim struct {
 
 var errDiedWaiting = errors.New("the process died while it waited")
 
-// NewPool keeps one process waiting for each of the guardian's stashes.
+// NewPool keeps one process waiting for each of the guardian's holders.
 func NewPool(runner Runner, guardian *Guardian, onDeath func(Death)) (*Pool, error) {
 	if guardian == nil {
 		return nil, errors.New("--prestart needs /bin/sh, to hold stdin open if relay is killed: leave it out")
@@ -56,7 +56,7 @@ func NewPool(runner Runner, guardian *Guardian, onDeath func(Death)) (*Pool, err
 }
 
 func newPool(runner Runner, guardian *Guardian, onDeath func(Death), renewAfter time.Duration) *Pool {
-	p := &Pool{runner: runner, onDeath: onDeath, stashes: guardian.stashes, renewAfter: renewAfter, claims: make(chan *claim)}
+	p := &Pool{runner: runner, onDeath: onDeath, holders: guardian.holders, renewAfter: renewAfter, claims: make(chan *claim)}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
 }
@@ -65,7 +65,7 @@ func newPool(runner Runner, guardian *Guardian, onDeath func(Death), renewAfter 
 func (p *Pool) Fill() {
 	if p != nil {
 		p.filling.Do(func() {
-			for _, s := range p.stashes {
+			for _, s := range p.holders {
 				p.working.Go(func() { p.keepFilled(s) })
 			}
 		})
@@ -96,9 +96,9 @@ func (p *Pool) Close() {
 	}
 }
 
-func (p *Pool) keepFilled(s *stash) {
+func (p *Pool) keepFilled(s *holder) {
 	for backOff := firstBackOff; p.life.Err() == nil; {
-		e := &early{pool: p, stash: s, stderr: &text.TailBuffer{Limit: 4096}, vacated: make(chan struct{}), ended: make(chan struct{})}
+		e := &early{pool: p, holder: s, stderr: &text.TailBuffer{Limit: 4096}, vacated: make(chan struct{}), ended: make(chan struct{})}
 		p.working.Go(e.run)
 		<-e.vacated
 		pause, ended := refillDelay, e.ended
@@ -119,13 +119,13 @@ func (p *Pool) keepFilled(s *stash) {
 // early is one process that starts before its request.
 type early struct {
 	pool   *Pool
-	stash  *stash
+	holder *holder
 	stop   context.CancelCauseFunc
 	claim  *claim
 	stderr *text.TailBuffer
 	// unwatch ends the tie to the claim's context.
 	unwatch func() bool
-	// failure is set before vacated closes, which frees the stash.
+	// failure is set before vacated closes, which frees the holder.
 	failure        error
 	vacated, ended chan struct{}
 }
@@ -150,10 +150,10 @@ func (e *early) run() {
 func (e *early) unclaimed() bool { return e != nil && e.claim == nil }
 
 // holdOpen keeps stdin from ending, which would pass for an empty request, until letGo.
-func (e *early) holdOpen(stdin int) error { return e.stash.put(stdin) }
+func (e *early) holdOpen(stdin int) error { return e.holder.put(stdin) }
 
 func (e *early) letGo() {
-	e.stash.empty()
+	e.holder.empty()
 	close(e.vacated)
 }
 

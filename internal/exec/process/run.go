@@ -3,12 +3,15 @@ package process
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"runtime"
 	"slices"
 	"strconv"
 	"time"
+
+	"relay/caller/api"
 )
 
 // Runner is a Command, or something that wraps one.
@@ -72,8 +75,9 @@ func (c Command) Run(ctx context.Context, job Job) error {
 		defer c.Guardian.replace(mark, "")
 	}
 
-	stopped := make(chan struct{})
+	stopped, hadExited := make(chan struct{}), false
 	keep := context.AfterFunc(ctx, func() {
+		hadExited = tree.hasExited()
 		tree.stop(c.Grace, mark)
 		close(stopped)
 	})
@@ -87,6 +91,10 @@ func (c Command) Run(ctx context.Context, job Job) error {
 	// Its last output went past a limit, or what it left would see an empty request.
 	if exitedByItself && (ctx.Err() != nil || job.early.unclaimed()) {
 		tree.stop(c.Grace, mark)
+	}
+	// A relay that was suspended sees the exit and the time limit at once.
+	if (exitedByItself || hadExited) && errors.Is(context.Cause(ctx), api.ExecutionTimeout) {
+		return err
 	}
 	return cmp.Or(context.Cause(ctx), err)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -87,6 +89,15 @@ func (t *tree) watchExit() error {
 func (t *tree) exited() bool {
 	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(t.exit), Events: unix.POLLIN}}, 0)
 	return n > 0
+}
+
+// hasExited is exited without the delay of the goroutine that waits on macOS.
+func (t *tree) hasExited() bool {
+	if runtime.GOOS != "darwin" {
+		return t.exited()
+	}
+	table := processTable()
+	return len(table) > 0 && !slices.ContainsFunc(table, func(m member) bool { return m.pid == t.pid })
 }
 
 // attend feeds and drains the command until it exits.

@@ -79,6 +79,9 @@ func (t *tree) adoptRoot() error {
 // stop gives no grace, as Windows has no signal that asks a tree to end.
 func (t *tree) stop(time.Duration, string) { _ = windows.TerminateJobObject(t.job, 1) }
 
+// hasExited matters to a relay that was suspended, which no Windows shell does.
+func (*tree) hasExited() bool { return false }
+
 // attend feeds and drains the command until it exits.
 func (t *tree) attend(job *Job) error {
 	go func() {

@@ -66,6 +66,9 @@ func (s *sandbox) try() error {
 
 // Run implements process.Runner.
 func (s *sandbox) Run(ctx context.Context, job process.Job) error {
+	if err := files.EnsureScratch(s.Scratch); err != nil {
+		return wire.Storage(err)
+	}
 	temp, err := os.MkdirTemp(s.Scratch, "tmp-")
 	if err != nil {
 		return wire.Storage(err)

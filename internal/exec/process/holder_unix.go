@@ -7,11 +7,11 @@ import (
 	"syscall"
 )
 
-// stash keeps a descriptor open by leaving it, unread, in a socket that the
+// holder keeps a descriptor open by leaving it, unread, in a socket that the
 // guardian also has. It thus outlasts relay, until the guardian has done its work.
-type stash struct{ in, out *os.File }
+type holder struct{ in, out *os.File }
 
-func newStash() (*stash, error) {
+func newHolder() (*holder, error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -20,15 +20,15 @@ func newStash() (*stash, error) {
 	}
 	syscall.CloseOnExec(ends[0])
 	syscall.CloseOnExec(ends[1])
-	return &stash{os.NewFile(uintptr(ends[0]), "stash"), os.NewFile(uintptr(ends[1]), "stash")}, nil
+	return &holder{os.NewFile(uintptr(ends[0]), "holder"), os.NewFile(uintptr(ends[1]), "holder")}, nil
 }
 
-func (s *stash) put(fd int) error {
+func (s *holder) put(fd int) error {
 	return syscall.Sendmsg(int(s.in.Fd()), []byte{0}, syscall.UnixRights(fd), nil, 0)
 }
 
 // empty closes what put left.
-func (s *stash) empty() {
+func (s *holder) empty() {
 	// A command that forked now would inherit it.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
