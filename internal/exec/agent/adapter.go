@@ -34,12 +34,13 @@ type Facts struct {
 type setup struct {
 	// dir is the workspace.
 	dir string
-	// home is a private folder for threads and settings. It lasts as long as the conversations do.
-	home       string
-	allowWrite bool
-	sandboxed  bool
-	model      string
-	extraArgs  []string
+	// home is a private folder for threads and settings, which goes with the
+	// conversation and its forks. It is in homes, beside those of other callers.
+	home, homes string
+	allowWrite  bool
+	sandboxed   bool
+	model       string
+	extraArgs   []string
 	// getenv reads the environment that the CLI gets.
 	getenv func(name string) string
 	// ask runs the CLI there with other arguments, for a bounded time.

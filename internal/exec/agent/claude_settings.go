@@ -237,7 +237,7 @@ func (c *claudeSettings) narrow() {
 	delete(c.merged, "agent")
 	delete(c.merged, "extraKnownMarketplaces")
 	delete(c.merged, "cleanupPeriodDays")
-	if home, err := filepath.EvalSymlinks(c.home); err == nil && within(c.dir, home) {
+	if home, err := filepath.EvalSymlinks(c.homes); err == nil && within(c.dir, home) {
 		c.denied = append(c.denied, "Read("+claudePattern(home)+")", "Edit("+claudePattern(home)+")")
 	}
 	if c.allowWrite {

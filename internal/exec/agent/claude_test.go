@@ -60,7 +60,7 @@ func claudeWith(t *testing.T, files map[string]string) setup {
 		}
 	}
 	env := map[string]string{"HOME": filepath.Join(root, "home"), "USERPROFILE": filepath.Join(root, "home")}
-	return setup{dir: filepath.Join(root, "work"), home: filepath.Join(root, "private"), getenv: func(name string) string { return env[name] }}
+	return setup{dir: filepath.Join(root, "work"), homes: filepath.Join(root, "private"), getenv: func(name string) string { return env[name] }}
 }
 
 func TestClaudeCaveats(t *testing.T) {

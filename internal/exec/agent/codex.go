@@ -85,7 +85,7 @@ func (codex) review(s setup) ([]Caveat, error) {
 	}
 	var caveats caveatList
 	const dropSandbox = "leave out --sandbox, and Codex uses its own"
-	caveats.note(s.sandboxed, true, "codex runs in relay's sandbox in place of its own, so its shell can change every --sandbox-write path and every caller's thread", dropSandbox)
+	caveats.note(s.sandboxed, true, "codex runs in relay's sandbox in place of its own, so its shell can change every --sandbox-write path", dropSandbox)
 	caveats.note(s.sandboxed && len(settings.profile.table("filesystem")) > 0, false, "the filesystem rules of codex's permission profile do not hold in relay's sandbox", dropSandbox)
 	caveats.name(settings.servers(), false, "codex's MCP servers are switched off for callers", "to offer their tools, publish a plain command: relay serve -- codex exec")
 	caveats.name(settings.hooks, true, "codex's hooks run outside its sandbox, and may write", "remove the hooks from those files")

@@ -80,10 +80,8 @@ func (c *codexSettings) narrowedProfile(t turn) codexTable {
 			}
 		}
 		rules[workspace], rules[t.scratch] = inside, granted
-		for _, own := range []string{c.home, t.home} {
-			if sandbox.Holds(t.dir, own) && rules[own] != "deny" {
-				rules[own] = "read"
-			}
+		if sandbox.Holds(t.dir, c.home) && rules[c.home] != "deny" {
+			rules[c.home] = "read"
 		}
 	}
 	for _, folder := range t.folders {
@@ -91,7 +89,7 @@ func (c *codexSettings) narrowedProfile(t turn) codexTable {
 	}
 	// While any path is denied, Codex keeps even the commands of allow rules
 	// in its sandbox. So the rules can stay loaded, and the forbidden ones hold.
-	rules[codexDatabases(t.setup)] = "deny"
+	rules[realPath(t.homes)], rules[realPath(t.home)], rules[codexDatabases(t.setup)] = "deny", "read", "deny"
 	for _, path := range []string{filepath.Join(c.turnHome(t.setup), "sessions"), filepath.Join(c.home, "auth.json")} {
 		if codexExists(path) {
 			rules[realPath(path)] = "deny"

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -29,9 +30,8 @@ type Config struct {
 	Args         []string
 	// Sandbox is set if relay's own sandbox is around it.
 	Sandbox *sandbox.Config
-	// Home is a private folder that lasts as long as the conversations do, and
-	// Scratch one that goes with the relay.
-	Home, Scratch string
+	// Homes is the engine's, and Scratch a folder that goes with the relay.
+	Homes, Scratch string
 	// MaxAnswerBytes bounds what is kept of an answer.
 	MaxAnswerBytes int
 	// OnCaveat hears of each caveat once: at start, or when a change of settings brings it about.
@@ -72,6 +72,10 @@ var (
 // Execute implements engine.Executor.
 func (e *Executor) Execute(ctx context.Context, job *engine.Job) error {
 	_, _ = e.review() // for the log; invoke fails on what matters
+	if job.Home == "" {
+		job.Home = filepath.Join(e.config.Homes, job.RunID)
+		defer files.RemoveAll(job.Home)
+	}
 	facts, forking := e.adapter.facts(), job.Branched != nil
 	native := len(job.History.Turns) > 0 && facts.Resume && (facts.Fork || !forking)
 	if earlier, found := e.parseThread(job.History.Thread()); native && found {
@@ -162,6 +166,7 @@ func (e *Executor) failureOf(said *report, err error) error {
 
 func (e *Executor) turn(ctx context.Context, job *engine.Job) turn {
 	t := turn{setup: e.setup(ctx)}
+	t.home = job.Home
 	if job.Folder != nil && len(job.Folder.Inputs) > 0 {
 		t.folders = append(t.folders, job.Folder.InputDir())
 	}

@@ -40,7 +40,7 @@ func TestAPanicFailsItsOwnRunAlone(t *testing.T) {
 	}
 	var log strings.Builder
 	e, err := engine.New(engine.Config{
-		Executor: &Executor{config: Config{Home: t.TempDir(), Scratch: t.TempDir(), MaxAnswerBytes: 100}, adapter: faulty{}, command: cat, runner: cat},
+		Executor: &Executor{config: Config{Homes: t.TempDir(), Scratch: t.TempDir(), MaxAnswerBytes: 100}, adapter: faulty{}, command: cat, runner: cat},
 		Limits:   engine.Limits{ExecutionTimeout: time.Minute, QueueTimeout: time.Minute, RunTTL: time.Minute, MaxRequestBytes: 100, MaxOutputBytes: 100, MaxConcurrency: 1, MaxKeptRuns: 9, MaxKeptBytes: 1 << 20},
 		Files:    &files.Area{MaxBytes: 1}, Log: slog.New(slog.NewTextHandler(&log, nil)), OnFinish: func(engine.Account) {},
 	})

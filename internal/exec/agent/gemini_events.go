@@ -89,7 +89,6 @@ func (geminiReader) finish(t turn, into *report) {
 	if clearGeminiHome(home); !into.finished {
 		_ = os.RemoveAll(home) // no turn goes on from a failed one
 	}
-	pruneGeminiHomes(t.home)
 }
 
 // geminiCall is one streamed reply of the model, as --record-responses has it.

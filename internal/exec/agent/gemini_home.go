@@ -6,22 +6,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
-	"relay/internal/files"
 	"relay/internal/wire"
 )
 
 // Each thread has a home folder of its own, because Gemini's tools may read
 // every thread in the home that it runs in.
 
-const (
-	geminiRecording = "responses.jsonl"
-	// geminiRetention is as long as Gemini keeps a thread by default.
-	geminiRetention = 30 * 24 * time.Hour
-)
+const geminiRecording = "responses.jsonl"
 
 // geminiState is what Gemini keeps of its threads. It is never shared.
 var geminiState = []string{"tmp", "history", "projects.json"}
@@ -89,13 +83,4 @@ func clearGeminiHome(home string) {
 func geminiHomeOf(t turn) (home string, found bool) {
 	thread, _ := os.ReadFile(filepath.Join(t.scratch, "thread"))
 	return filepath.Join(t.home, string(thread)), len(thread) > 0
-}
-
-func pruneGeminiHomes(homes string) {
-	entries, _ := os.ReadDir(homes)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && uuid.Validate(entry.Name()) == nil && time.Since(info.ModTime()) > geminiRetention {
-			files.RemoveAll(filepath.Join(homes, entry.Name()))
-		}
-	}
 }

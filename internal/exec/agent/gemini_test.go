@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"relay/caller/api"
 )
@@ -77,8 +76,6 @@ func TestGeminiLoginIsLentForOneTurn(t *testing.T) {
 	if login, err := (gemini{}).login(turn.setup); err != nil || !login.LoggedIn || !login.Subscription {
 		t.Errorf("got %+v, %v", login, err)
 	}
-	stale, longAgo := filepath.Join(turn.home, "00000000-0000-0000-0000-000000000000"), time.Now().Add(-2*geminiRetention)
-	_, _ = os.Mkdir(stale, 0o700), os.Chtimes(stale, longAgo, longAgo)
 	if _, err := (gemini{}).invoke(turn); err != nil {
 		t.Fatal(err)
 	}
