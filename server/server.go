@@ -142,7 +142,7 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 		return err
 	}
 	s.registry.Host = capability.Host{
-		Node: c.Node, Store: s.store, Log: c.Log, Secrets: c.secrets(), PrivatePaths: c.privatePaths(), OnFinish: s.record,
+		Node: c.Node, Store: s.store, Log: c.Log, Secrets: c.secrets(), PrivatePaths: c.privatePaths(), OnFinish: s.record, IsRevoked: s.keys.IsRevoked,
 	}
 	if err := addCapabilities(s); err != nil {
 		return err
@@ -157,6 +157,7 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 	}
 	s.http = s.newHTTPServer(s.routes(), newGate(c.AccessKey, s.keys))
 	if s.store != nil {
+		s.registry.SweepRetired()
 		s.store.Compact() // now that what expired meanwhile has been dropped
 		return s.serveOwner()
 	}

@@ -31,6 +31,8 @@ type Host struct {
 	Log   *slog.Logger
 	// Secrets never reach a command, and PrivatePaths never a sandbox.
 	Secrets, PrivatePaths []string
+	// IsRevoked says whose saved runs and conversations are to go.
+	IsRevoked func(callerID string) bool
 	// OnFinish hears of each run before its caller does.
 	OnFinish func(*Capability, engine.Account)
 }
@@ -62,7 +64,6 @@ func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
 	c := &Capability{
 		Spec:  spec,
 		space: space,
-		Area:  &files.Area{MaxBytes: int64(spec.MaxFileBytes), Durable: h.Store != nil},
 	}
 	defer func() {
 		if err != nil {
@@ -84,31 +85,35 @@ func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
 			return nil, err
 		}
 	}
-	if h.Store != nil {
-		c.Area.Dir = filepath.Join(h.Store.Dir, "files", space)
-	} else {
-		c.Area.Dir = c.scratch
-	}
+	config := h.placeOf(space, c.scratch)
+	c.Area, config.Files.MaxBytes = config.Files, int64(spec.MaxFileBytes)
 	if c.guardian, err = process.StartGuardian(spec.StopGrace, c.scratch, spec.Prestart); err != nil {
 		h.Log.Warn("running commands will outlive this relay if it is killed", "error", err)
 	}
 	command.Guardian = c.guardian
-	executor, err := h.executor(c, command, space)
-	if err != nil {
+	if config.Executor, err = h.executor(c, command, config.Homes); err != nil {
 		return nil, err
 	}
-	log := h.Log
 	if space != soleSpace {
-		log = log.With("capability", spec.Name)
+		config.Log = h.Log.With("capability", spec.Name)
 	}
-	c.Engine, err = engine.New(engine.Config{
-		Name: spec.Name, Node: h.Node, Executor: executor,
-		ShareStderr: spec.ShareStderr, Limits: spec.Limits(),
-		Files: c.Area, TakesFiles: spec.Files, Store: h.Store, Space: space,
-		Approve: spec.Approve,
-		Secrets: c.Secrets, Log: log, OnFinish: func(a engine.Account) { h.OnFinish(c, a) },
-	})
+	config.Name, config.Limits, config.Secrets = spec.Name, spec.Limits(), c.Secrets
+	config.ShareStderr, config.TakesFiles, config.Approve = spec.ShareStderr, spec.Files, spec.Approve
+	config.OnFinish = func(a engine.Account) { h.OnFinish(c, a) }
+	c.Engine, err = engine.New(config)
 	return c, err
+}
+
+// placeOf returns the part of an engine's configuration that says where its data is.
+func (h Host) placeOf(space, scratch string) engine.Config {
+	config := engine.Config{Node: h.Node, Log: h.Log, Store: h.Store, Space: space, IsRevoked: h.IsRevoked, Files: &files.Area{Dir: scratch}}
+	if h.Store != nil {
+		config.Files = &files.Area{Dir: filepath.Join(h.Store.Dir, "files", space), Durable: true}
+		config.Homes = filepath.Join(h.Store.Dir, "agents", space)
+	} else if scratch != "" {
+		config.Homes = filepath.Join(scratch, "agent")
+	}
+	return config
 }
 
 // ReadOnly reports whether callers are told that a run changes nothing.

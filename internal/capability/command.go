@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,7 +47,7 @@ func (h Host) secretsOf(spec Spec, command process.Command) ([]string, error) {
 	return redact.Spellings(secrets), nil
 }
 
-func (h Host) executor(c *Capability, command process.Command, space string) (engine.Executor, error) {
+func (h Host) executor(c *Capability, command process.Command, homes string) (engine.Executor, error) {
 	spec := c.Spec
 	runner, err := h.runner(spec, command, c.scratch)
 	if err == nil && spec.Prestart > 0 {
@@ -66,11 +65,8 @@ func (h Host) executor(c *Capability, command process.Command, space string) (en
 	}
 	config := agent.Config{
 		Name: spec.Agent, AllowWrite: spec.AllowWrite, Model: spec.Model, Instructions: spec.Instructions, Args: spec.AgentArgs,
-		Home: filepath.Join(c.scratch, "agent"), Scratch: c.scratch, MaxAnswerBytes: spec.MaxOutputBytes,
+		Homes: homes, Scratch: c.scratch, MaxAnswerBytes: spec.MaxOutputBytes,
 		OnCaveat: func(caveat agent.Caveat) { h.Log.Warn(caveat.Message, "fix", caveat.Fix, "capability", spec.Name) },
-	}
-	if h.Store != nil {
-		config.Home = filepath.Join(h.Store.Dir, "agents", space)
 	}
 	if spec.Sandbox {
 		config.Sandbox = &sandbox.Config{Read: spec.SandboxRead, Write: spec.SandboxWrite, Connect: spec.SandboxConnect}
@@ -102,6 +98,6 @@ func (h Host) BareAgent(spec Spec, home string) (*agent.Executor, error) {
 	}
 	return agent.New(agent.Config{
 		Name: spec.Agent, AllowWrite: spec.AllowWrite, Model: spec.Model, Args: spec.AgentArgs,
-		Home: home, Scratch: home, OnCaveat: func(agent.Caveat) {},
+		Homes: home, Scratch: home, OnCaveat: func(agent.Caveat) {},
 	}, command, command)
 }

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"relay/caller/api"
+	"relay/internal/engine"
 	"relay/internal/wire"
 )
 
@@ -25,6 +27,7 @@ type Registry struct {
 	// open also has the removed ones that are still at work.
 	open                                []*Capability
 	started, openToOthers, shuttingDown bool
+	sweeper                             *time.Timer
 }
 
 // All returns the capabilities in the order of their adding. Do not change the slice.
@@ -124,6 +127,24 @@ func (r *Registry) Start(openToOthers bool) {
 	}
 }
 
+// SweepRetired lets the stored data of capabilities that are no longer
+// published expire, now and every hour.
+func (r *Registry) SweepRetired() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.shuttingDown || r.Host.Store == nil {
+		return
+	}
+	for _, space := range engine.Spaces(r.Host.Store) {
+		if slices.ContainsFunc(r.open, func(c *Capability) bool { return strings.EqualFold(c.space, space) }) {
+			continue
+		} else if err := engine.SweepRetired(r.Host.placeOf(space, "")); err != nil {
+			r.Host.Log.Warn("cannot clear out a capability that is no longer published", "error", err)
+		}
+	}
+	r.sweeper = time.AfterFunc(time.Hour, r.SweepRetired)
+}
+
 // Shutdown refuses new work, lets running work go on until ctx ends, and stops the rest.
 func (r *Registry) Shutdown(ctx context.Context) {
 	var stopping sync.WaitGroup
@@ -144,6 +165,8 @@ func (r *Registry) Close() {
 func (r *Registry) seal() []*Capability {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.shuttingDown = true
+	if r.shuttingDown = true; r.sweeper != nil {
+		r.sweeper.Stop()
+	}
 	return r.open
 }

@@ -89,8 +89,8 @@ func (c *codexSettings) narrowedProfile(t turn) codexTable {
 	}
 	// While any path is denied, Codex keeps even the commands of allow rules
 	// in its sandbox. So the rules can stay loaded, and the forbidden ones hold.
-	rules[realPath(t.homes)], rules[realPath(t.home)], rules[codexDatabases(t.setup)] = "deny", "read", "deny"
-	for _, path := range []string{filepath.Join(c.turnHome(t.setup), "sessions"), filepath.Join(c.home, "auth.json")} {
+	rules[realPath(t.homes)], rules[realPath(t.home)] = "deny", "read"
+	for _, path := range []string{filepath.Join(c.home, "sessions"), filepath.Join(c.home, "auth.json")} {
 		if codexExists(path) {
 			rules[realPath(path)] = "deny"
 		}
