@@ -211,7 +211,7 @@ func (f *fixture) start(k key, input string, details ...detail) *engine.Run {
 	return run
 }
 
-func (f *fixture) refused(code api.Code, k key, input string, details ...detail) *api.Error {
+func (f *fixture) refused(code api.Code, k key, input string, details ...detail) api.Error {
 	f.t.Helper()
 	_, err := f.try(k, input, details...)
 	return f.fails(err, code)
@@ -304,13 +304,13 @@ func (f *fixture) ok(err error) {
 	}
 }
 
-func (f *fixture) fails(err error, code api.Code) *api.Error {
+func (f *fixture) fails(err error, code api.Code) api.Error {
 	f.t.Helper()
 	failure, isAPI := errors.AsType[*api.Error](err)
 	if !isAPI || failure.Code != code {
 		f.t.Fatalf("want %s, got %#v", code, err)
 	}
-	return failure
+	return *failure
 }
 
 func (f *fixture) gone(id string) {
