@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"strings"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -60,14 +61,17 @@ func (k *retention[T]) makeRoom(share string, drop func(T), budgets ...*budget) 
 }
 
 // giver is the caller itself, unless so many others have come that it has next to nothing.
+// A named key never gives to an address, of which one holder of the shared key can have many.
 func (k *retention[T]) giver(share string, b *budget) string {
 	largest := share
 	if b.Held(share) <= b.Limit/smallShare {
 		for other := range k.spare {
-			if b.Held(other) > b.Held(largest) {
+			if b.Held(other) > b.Held(largest) && (isNamed(share) || !isNamed(other)) {
 				largest = other
 			}
 		}
 	}
 	return largest
 }
+
+func isNamed(share string) bool { return strings.HasPrefix(share, auth.KeyPrefix) }

@@ -148,3 +148,24 @@ func TestLargeRequestsDoNotCostACallerTheirResults(t *testing.T) {
 		}
 	}, func(c *engine.Config) { c.MaxKeptBytes = 8000 })
 }
+
+func TestAFloodFromManyAddressesEvictsNothingOfANamedKey(t *testing.T) {
+	inMemory(t, func(f *fixture) {
+		ann := newKey("ann")
+		for n := range 8 {
+			f.collect(f.complete(ann, fmt.Sprint("kept ", n), opening))
+		}
+		kept := f.As(ann.Caller).List()
+		for n := range 100 {
+			address := key{Caller: auth.SharedKeyCaller("id", fmt.Sprint("192.0.2.", n))}
+			f.collect(f.complete(address, fmt.Sprint("flood ", n), opening))
+		}
+		if load := f.Load(); max(load.Conversations, load.Kept) > 2*8+auth.FirstPlaces {
+			f.t.Fatalf("the engine holds %+v", load)
+		}
+		equal(f, len(f.As(ann.Caller).List()), 8)
+		for _, run := range kept {
+			f.collect(f.complete(ann, "again", continuing(run.ConversationID())))
+		}
+	}, keeping(8), func(c *engine.Config) { c.MaxConversations = 8 })
+}
