@@ -7,6 +7,7 @@ import (
 
 	"relay/caller/api"
 	"relay/internal/engine"
+	"relay/internal/store"
 )
 
 func TestOnlyARunThatNeverStartedMayBeRepeatedAfterACrash(t *testing.T) {
@@ -67,5 +68,23 @@ func TestARunThatCannotBeSavedIsRefusedAndHoldsNothing(t *testing.T) {
 		f.open()
 		f.start(ann, "two", continuing(id), keyed("k"))
 		f.ran("one two")
+	})
+}
+
+func TestAResendOfARunThatWasSetAsideDoesNotRunAgain(t *testing.T) {
+	onDisk(t, func(f *fixture) {
+		ann := newKey("ann")
+		f.pass(time.Minute)
+		sent := time.Now()
+		id := f.complete(ann, "once", keyed("k")).ID()
+		f.ok(f.config.Store.Apply(store.Change{Bucket: "fake/runs", Key: id, Value: []byte("damaged")}))
+		for range 2 {
+			f.pass(time.Second)
+			f.restart()
+			f.refused(api.OutcomeUnknown, ann, "once", keyed("k"), firstSent(sent))
+		}
+		f.pass(time.Second)
+		f.complete(ann, "later", keyed("new"), firstSent(time.Now()))
+		f.ran("once later")
 	})
 }

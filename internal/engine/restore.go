@@ -119,8 +119,12 @@ func (e *Engine) resave(c *openConversation) {
 
 func (e *Engine) restoreRuns() error {
 	j := e.journal
+	ids, err := j.db.Keys(j.space + runsBucket)
+	if err != nil {
+		return err
+	}
 	var all []*run
-	err := j.db.Each(j.space+runsBucket, func(id string, value []byte) error {
+	err = j.db.Each(j.space+runsBucket, func(id string, value []byte) error {
 		var saved record
 		if err := wire.Unmarshal(value, &saved); err != nil {
 			return err
@@ -130,6 +134,10 @@ func (e *Engine) restoreRuns() error {
 		all = append(all, newRun(saved))
 		return nil
 	})
+	if len(all) < len(ids) { // a run that was set aside took its idempotency key with it
+		e.keys.knownSince[""] = time.Now()
+		j.noteKnownSince("", e.keys.knownSince[""])
+	}
 	for _, r := range all {
 		cutShort := !r.record.State.finished()
 		if cutShort {
