@@ -338,10 +338,10 @@ func (f *fixture) ran(want string) {
 	equal(f, strings.Join(f.started(), " "), want)
 }
 
-// writing ends a job with one output file.
-func writing(name, content string) func(*engine.Job) error {
+// writing ends a job with one output file, "report".
+func writing(content string) func(*engine.Job) error {
 	return func(job *engine.Job) error {
-		return os.WriteFile(filepath.Join(job.Folder.OutputDir(), name), []byte(content), 0o600)
+		return os.WriteFile(filepath.Join(job.Folder.OutputDir(), "report"), []byte(content), 0o600)
 	}
 }
 

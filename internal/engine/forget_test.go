@@ -13,7 +13,7 @@ func TestOnlyItsCallerOrThePublisherForgetsAFinishedRun(t *testing.T) {
 		ann, bob := newKey("ann"), newKey("bob")
 		first := f.start(ann, "one").ID()
 		f.fails(f.As(ann.Caller).Forget(first), api.InvalidRequest)
-		f.end("one", writing("report", "text"))
+		f.end("one", writing("text"))
 		f.fails(f.As(bob.Caller).Forget(first), api.RunNotFound)
 		f.refused(api.Busy, ann, "two")
 		f.ok(f.As(ann.Caller).Forget(first))

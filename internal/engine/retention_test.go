@@ -81,7 +81,7 @@ func TestRunsAndTheirFilesExpireWithNobodyCalling(t *testing.T) {
 	bothWays(t, func(f *fixture) {
 		ann := newKey("ann")
 		id := f.start(ann, "one", opening).ID()
-		f.end("one", writing("report", "text"))
+		f.end("one", writing("text"))
 		f.pass(f.config.RunTTL - time.Second)
 		if f.dir != "" {
 			f.crash()
@@ -119,7 +119,7 @@ func TestARunIsDeliveredOnlyWithAllItsFiles(t *testing.T) {
 	bothWays(t, func(f *fixture) {
 		ann := newKey("ann")
 		run := f.start(ann, "one")
-		f.end("one", writing("report", "text"))
+		f.end("one", writing("text"))
 		f.collect(run)
 		f.refused(api.Busy, ann, "two")
 		f.fails(run.DeliverFile("other", nil), api.NotFound)

@@ -52,7 +52,7 @@ func TestEachLimitIsSharedAndRevokingGivesItBack(t *testing.T) {
 		"approval":   {approving, waiting, 32},
 		"kept runs":  {keeping(8), leaving(echo), 8},
 		"kept bytes": {func(c *engine.Config) { c.MaxKeptBytes = 8000 }, leaving(fullOutput), 8},
-		"kept files": {takingFiles, leaving(writing("report", strings.Repeat("x", 100))), 8},
+		"kept files": {takingFiles, leaving(writing(strings.Repeat("x", 100))), 8},
 	} {
 		t.Run(name, func(t *testing.T) {
 			bothWays(t, func(f *fixture) {
