@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -13,20 +15,35 @@ import (
 
 // client keeps its connections alive.
 type client struct {
-	url, key string
-	http     *http.Client
+	url, key, id string
+	http         *http.Client
 }
 
 func newClient(url, key string) *client {
-	return &client{url, key, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}}}
+	return &client{url, key, "bench", &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}}}
+}
+
+// as returns another caller, with a loopback address and so a share of its own.
+func (c *client) as(id string, address net.IP) *client {
+	dialer := &net.Dialer{LocalAddr: &net.TCPAddr{IP: address}}
+	return &client{c.url, c.key, id, &http.Client{Transport: &http.Transport{DialContext: dialer.DialContext, MaxIdleConnsPerHost: 256}}}
+}
+
+func (c *client) request(ctx context.Context, method, path string, body io.Reader) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
+	if err == nil {
+		request.Header = http.Header{"Authorization": {"Bearer " + c.key}, wire.CallerIDHeader: {c.id}}
+		// This is not sent. It lets net/http try again if relay was just closing an unused connection.
+		request.Header["Idempotency-Key"] = nil
+	}
+	return request, err
 }
 
 func (c *client) do(ctx context.Context, method, path string, body []byte) (status int, reply []byte, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+	request, err := c.request(ctx, method, path, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + c.key}, wire.CallerIDHeader: {"bench"}}
 	response, err := c.http.Do(request)
 	if err != nil {
 		return 0, nil, err

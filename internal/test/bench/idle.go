@@ -53,10 +53,11 @@ func resident(ctx context.Context, pid int) (int, error) {
 }
 
 // statusBytes reads a size from Linux's account of a live process, or returns 0.
-func statusBytes(pid int, field string) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), field)
-	var kibibytes int
-	_, _ = fmt.Sscan(rest, &kibibytes)
-	return kibibytes * 1024
+func statusBytes(pid int, field string) int { return procNumber(pid, "status", field) * 1024 }
+
+func procNumber(pid int, file, field string) (number int) {
+	account, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	_, rest, _ := strings.Cut(string(account), field)
+	_, _ = fmt.Sscan(rest, &number)
+	return number
 }

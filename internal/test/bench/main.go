@@ -31,6 +31,9 @@ type scenario struct {
 func scenarios() []scenario {
 	return []scenario{
 		{"peers", "cat through relay and webhook, as ratios to bare os/exec", peers},
+		{"stored", "the same with --state-dir", stored},
+		{"turns", "bytes written to disk for turn 140, as a ratio to turn 2", turns},
+		{"history", "memory to start on 10,000 conversations that hold 75 MB", history},
 		{"ask", "relay ask as a process, as a ratio to curl", ask},
 		{"idle", "resident memory of relay serve -- cat", idle},
 		{"stream", "delay from a command's write to its watcher", stream},
@@ -40,7 +43,7 @@ func scenarios() []scenario {
 		{"prestart", "an interpreter that is already waiting, as a ratio to one that is not", prestart},
 		{"conversations", "latency with 20,000 conversations, as a ratio to none", conversations},
 		{"pool", "runs of a sleeping command on three nodes, as a ratio to one", pool},
-		{"soak", "100,000 mixed runs beside 1,000 idle connections", soak(100_000)},
+		{"soak", "100,000 mixed runs beside a greedy caller, a modest one and 1,000 idle connections", soak(100_000)},
 		{"soak-short", "the same with 4,000 runs", soak(4000)},
 		{"against", "the plain call, with this build and another", against},
 	}

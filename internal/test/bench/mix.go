@@ -16,6 +16,13 @@ import (
 // mix makes the soak's runs, and checks that each gets its own answer or error.
 type mix struct {
 	*client
+	*tally
+	// modest says that a refusal is a failure.
+	modest bool
+}
+
+// tally counts the outcomes of all callers.
+type tally struct {
 	mu       sync.Mutex
 	outcomes map[string]int
 }
@@ -67,10 +74,10 @@ func (m *mix) run(ctx context.Context, n int) error {
 	return nil
 }
 
-func (m *mix) count(outcome string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.outcomes[outcome]++
+func (t *tally) count(outcome string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.outcomes[outcome]++
 }
 
 func (*mix) decode(_ int, body []byte, err error) (run api.Run, _ error) {
@@ -87,6 +94,9 @@ func (m *mix) ask(ctx context.Context, path string, request wire.Request) (api.R
 		run, err := m.decode(m.do(ctx, http.MethodPost, path, request.Encode()))
 		if err != nil || run.Error == nil || run.Error.Code != api.Busy {
 			return run, err
+		}
+		if m.modest {
+			return run, run.Error
 		}
 		m.count("refused as BUSY")
 		time.Sleep(20 * time.Millisecond)

@@ -18,13 +18,19 @@ import (
 )
 
 // peers compares relay with the floor and with webhook.
-func peers(ctx context.Context, b *bench) error {
+func peers(ctx context.Context, b *bench) error { return b.compareWithPeers(ctx) }
+
+func stored(ctx context.Context, b *bench) error {
+	return b.compareWithPeers(ctx, "--state-dir", filepath.Join(b.dir, "stored"))
+}
+
+func (b *bench) compareWithPeers(ctx context.Context, flags ...string) error {
 	// Looked up once, or the floor would be charged for searching PATH.
 	cat, err := exec.LookPath("cat")
 	if err != nil {
 		return err
 	}
-	r, err := b.serve(ctx, "--max-concurrency", "16", "--", cat)
+	r, err := b.serve(ctx, append(flags, "--max-concurrency", "16", "--", cat)...)
 	if err != nil {
 		return err
 	}

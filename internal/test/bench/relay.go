@@ -25,6 +25,7 @@ func (b *bench) temp() string { return filepath.Join(b.dir, "temp") }
 // relay is a running `relay serve` and a keep-alive client for it.
 type relay struct {
 	cmd *exec.Cmd
+	log string
 	*client
 }
 
@@ -37,7 +38,7 @@ func (b *bench) serve(ctx context.Context, args ...string) (*relay, error) {
 	}
 	defer log.Close()
 
-	r := &relay{exec.CommandContext(ctx, b.binary, append([]string{"serve", "--port", "0"}, args...)...), newClient("", b.key)}
+	r := &relay{exec.CommandContext(ctx, b.binary, append([]string{"serve", "--port", "0"}, args...)...), log.Name(), newClient("", b.key)}
 	r.cmd.Env = append(append(os.Environ(), b.env...), "RELAY_ACCESS_KEY="+r.key, "TMPDIR="+b.temp())
 	r.cmd.Stderr = log
 	stdout, err := r.cmd.StdoutPipe()

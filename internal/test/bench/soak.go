@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -18,15 +19,19 @@ import (
 const (
 	soakSlots       = 8
 	idleConnections = 1000
-	// memoryBudget is the documented one, for small requests and these connections.
-	memoryBudget = 96e6
-	soakCommand  = `in=$(cat); case $in in *hang) sleep 30 & wait;; *fail) printf %s "$in"; exit 3;; esac; printf %s "$in"`
+	// These are low, so that the greedy caller fills them in the short form too.
+	soakConversations, soakKeptBytes = 300, 2_000_000
+	// memoryBudget is the documented one, for small requests and these connections, and twice what
+	// the greedy caller holds in bodies and results, as the collector lets the heap double.
+	memoryBudget = 96e6 + 2*(16<<20+soakKeptBytes)
+	soakCommand  = `in=$(cat); case $in in *hang) sleep 30 & wait;; *fail) printf %s "$in"; exit 3;; *brief) in=brief;; esac; printf %s "$in"`
 )
 
 // soak makes mixed runs at ten times the concurrency limit, and then looks for what they left behind.
 func soak(runs int) func(context.Context, *bench) error {
 	return func(ctx context.Context, b *bench) error {
-		r, err := b.serve(ctx, "--max-concurrency", fmt.Sprint(soakSlots), "--max-queue", fmt.Sprint(9*soakSlots), "--execution-timeout", "0.5", "--run-ttl", "20", "--", "sh", "-c", soakCommand)
+		r, err := b.serve(ctx, "--max-concurrency", fmt.Sprint(soakSlots), "--max-queue", fmt.Sprint(9*soakSlots), "--execution-timeout", "0.5", "--run-ttl", "20",
+			"--max-conversations", fmt.Sprint(soakConversations), "--max-kept-bytes", fmt.Sprint(soakKeptBytes), "--", "sh", "-c", soakCommand)
 		if err != nil {
 			return err
 		}
@@ -34,10 +39,16 @@ func soak(runs int) func(context.Context, *bench) error {
 		before := r.holdings(ctx, b)
 		load, endLoad := context.WithCancel(ctx)
 		defer endLoad()
-		idlers := make(chan error, 1)
-		go func() { idlers <- keepIdle(load, r.url) }()
+		all := &tally{outcomes: map[string]int{}}
+		greedy := &mix{client: r.as("greedy", net.IPv4(127, 0, 2, 1)), tally: all}
+		modest := &mix{client: r.as("modest", net.IPv4(127, 0, 2, 2)), tally: all, modest: true}
+		var others sync.WaitGroup
+		var idleErr, modestErr error
+		others.Go(func() { idleErr = keepIdle(load, r.client) })
+		others.Go(func() { greedy.takeAll(load) })
+		others.Go(func() { modestErr = modest.askModestly(load) })
 
-		mix := &mix{client: r.client, outcomes: map[string]int{}}
+		mix := &mix{client: r.client, tally: all}
 		var peaks [4]atomic.Int64
 		if err := together(10*soakSlots, runs, func(n int) error {
 			if n%100 == 0 {
@@ -49,8 +60,19 @@ func soak(runs int) func(context.Context, *bench) error {
 			return err
 		}
 		endLoad()
-		if err := <-idlers; err != nil {
-			return err
+		others.Wait()
+		greedy.http.CloseIdleConnections()
+		modest.http.CloseIdleConnections()
+		log, _ := os.ReadFile(r.log)
+		switch panicked := bytes.Index(log, []byte("panic")); {
+		case panicked >= 0:
+			return fmt.Errorf("relay logged: %.2000s", log[panicked:])
+		case idleErr != nil:
+			return idleErr
+		case modestErr != nil:
+			return fmt.Errorf("the modest caller: %w", modestErr)
+		case all.outcomes["greedy, refused"] == 0:
+			return errors.New("the greedy caller never reached a limit")
 		}
 		for _, outcome := range slices.Sorted(maps.Keys(mix.outcomes)) {
 			report(outcome, "%d", mix.outcomes[outcome])
@@ -90,11 +112,10 @@ func (r *relay) holdings(ctx context.Context, b *bench) string {
 }
 
 // keepIdle holds connections from many addresses, and uses each just enough to keep it.
-func keepIdle(ctx context.Context, url string) error {
+func keepIdle(ctx context.Context, relay *client) error {
 	var clients []*client
 	for i := range idleConnections {
-		dialer := &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 1, byte(1+i%250))}}
-		c := &client{url: url, http: &http.Client{Transport: &http.Transport{DialContext: dialer.DialContext}}}
+		c := relay.as("idle", net.IPv4(127, 0, 1, byte(1+i%250)))
 		defer c.http.CloseIdleConnections()
 		clients = append(clients, c)
 	}
