@@ -97,7 +97,7 @@ func (j *journal) accept(r *record, input []byte) error {
 	if j == nil {
 		return nil
 	}
-	return j.db.Apply(j.runChanges(r, input, nil)...)
+	return j.db.Append(j.runChanges(r, input, nil)...)
 }
 
 // conclude puts an outcome on disk, in one step with its conversation.
@@ -105,7 +105,7 @@ func (j *journal) conclude(r *record, b *body, c *turnOutcome) error {
 	if j == nil {
 		return nil
 	}
-	return j.db.Apply(append(j.runChanges(r, nil, b), j.conversationChanges(c)...)...)
+	return j.db.Append(append(j.runChanges(r, nil, b), j.conversationChanges(c)...)...)
 }
 
 // sync returns once all that was noted or dropped is on disk. Those writes

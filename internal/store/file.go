@@ -135,7 +135,7 @@ func (f *file) update(write func(*bbolt.Tx) error) error {
 	return err
 }
 
-func (f *file) commit(changes []Change) error {
+func (f *file) commit(changes []Change, epoch string) error {
 	if err := f.usable(); err != nil {
 		return err
 	}
@@ -148,10 +148,11 @@ func (f *file) commit(changes []Change) error {
 			}
 			f.touched(tx, 0)
 		}
-		if meta := tx.Bucket([]byte(metaBucket)); stale && meta.Get([]byte(staleKey)) == nil {
-			return meta.Put([]byte(staleKey), []byte("true"))
+		meta := tx.Bucket([]byte(metaBucket))
+		if err := meta.Put([]byte(epochKey), []byte(epoch)); err != nil || !stale {
+			return err
 		}
-		return nil
+		return meta.Put([]byte(staleKey), []byte("true"))
 	})
 }
 

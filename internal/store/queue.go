@@ -20,8 +20,10 @@ type batch struct {
 	changes []Change
 	// retry is the part from Later, which outlives a failure.
 	retry []Change
-	done  chan struct{}
-	err   error
+	// direct says that the changes must reach the database itself.
+	direct bool
+	done   chan struct{}
+	err    error
 }
 
 // queue gathers the next commit while one is being written.
@@ -34,18 +36,28 @@ type queue struct {
 	flush   *time.Timer
 	failure error
 	closed  bool
+	// logged is what only the write-ahead log has. It changes under writing too.
+	logged map[place][]byte
 }
 
-func newQueue() queue { return queue{writing: make(chan struct{}, 1), next: newBatch()} }
+func newQueue() queue {
+	return queue{writing: make(chan struct{}, 1), next: newBatch(), logged: map[place][]byte{}}
+}
 
 func newBatch() *batch { return &batch{done: make(chan struct{})} }
 
 // Apply makes all the changes or none, and returns once they are on disk,
 // with all that Later was given before. Concurrent calls share a commit.
-func (db *DB) Apply(changes ...Change) error {
+func (db *DB) Apply(changes ...Change) error { return db.save(changes, true) }
+
+// Append is a faster Apply, by way of the write-ahead log. It is not for keys,
+// as damage to the log cannot be told from a write that a crash cut short.
+func (db *DB) Append(changes ...Change) error { return db.save(changes, false) }
+
+func (db *DB) save(changes []Change, direct bool) error {
 	db.mu.Lock()
 	b := db.next
-	b.changes = append(b.changes, changes...)
+	b.changes, b.direct = append(b.changes, changes...), b.direct || direct
 	db.mu.Unlock()
 	select {
 	case <-b.done:
@@ -80,17 +92,17 @@ func (db *DB) write(b *batch) {
 		return
 	}
 	failed := db.failure != nil
-	if db.next = newBatch(); db.flush != nil {
+	if db.next = newBatch(); b.direct && db.flush != nil {
 		db.flush.Stop()
 		db.flush = nil
 	}
 	db.mu.Unlock()
 	defer close(b.done)
 	// After a failure even an empty commit is tried, so that Err clears without traffic.
-	if len(b.changes) == 0 && !failed {
+	if len(b.changes)+len(db.logged) == 0 && !failed || !b.direct && db.appendToWAL(b.changes) {
 		return
 	}
-	b.err = db.file.commit(b.changes)
+	b.err = db.checkpoint(b.changes)
 
 	db.mu.Lock()
 	defer db.mu.Unlock()

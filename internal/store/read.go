@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -19,6 +20,9 @@ var errChecksum = errors.New("a record in " + fileName + " is damaged")
 func asideTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 func (db *DB) load(bucket, key string) (value []byte, intact bool, err error) {
+	if value, found := db.loggedValue(bucket, key); found {
+		return value, true, nil
+	}
 	db.swap.RLock()
 	defer db.swap.RUnlock()
 	return db.file.load(bucket, key)
@@ -64,6 +68,7 @@ func (db *DB) setAside(bucket, key string, value []byte, cause error) {
 
 // Keys lists a bucket's keys in order, and reads no large value.
 func (db *DB) Keys(bucket string) (keys []string, err error) {
+	logged := db.allLogged()
 	db.swap.RLock()
 	defer db.swap.RUnlock()
 	err = db.file.view(func(tx *bbolt.Tx) error {
@@ -72,16 +77,29 @@ func (db *DB) Keys(bucket string) (keys []string, err error) {
 			return nil
 		}
 		return found.ForEach(func(key, _ []byte) error {
-			keys = append(keys, string(key))
+			if _, newer := logged[place{bucket, string(key)}]; !newer {
+				keys = append(keys, string(key))
+			}
 			db.file.touched(tx, 0)
 			return nil
 		})
 	})
+	for at, value := range logged {
+		if at.bucket == bucket && value != nil {
+			keys = append(keys, at.key)
+		}
+	}
+	slices.Sort(keys)
 	return keys, err
 }
 
 // Buckets lists the buckets in order, without the store's own.
 func (db *DB) Buckets() (names []string) {
+	for at, value := range db.allLogged() {
+		if value != nil && at.bucket != asideBucket {
+			names = append(names, at.bucket)
+		}
+	}
 	db.swap.RLock()
 	defer db.swap.RUnlock()
 	_ = db.file.view(func(tx *bbolt.Tx) error { // Open has read them all
@@ -92,5 +110,6 @@ func (db *DB) Buckets() (names []string) {
 			return nil
 		})
 	})
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }

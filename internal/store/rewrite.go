@@ -45,7 +45,12 @@ func (db *DB) compactIfDue() {
 func (db *DB) compact() {
 	oldest := asideTime(time.Now().Add(-asideRetention))
 	aside, _ := db.Keys(asideBucket)
-	stale, err := db.file.meta(staleKey)
+	err := db.file.usable()
+	if err == nil {
+		err = db.retireWAL()
+	}
+	stale, metaErr := db.file.meta(staleKey)
+	err = cmp.Or(err, metaErr)
 	if err == nil && (stale != "" || len(aside) > 0 && aside[0] < oldest) {
 		err = db.rewrite(func(draft *builder, name string, bucket *bbolt.Bucket, key []byte) (int, error) {
 			if name == asideBucket && string(key) < oldest {

@@ -45,6 +45,7 @@ type DB struct {
 	file *file
 
 	// These are guarded by writing. compacted is by the wall clock, as timers stop while a laptop sleeps.
+	wal       wal
 	compacted time.Time
 	upkeep    *time.Timer
 }
@@ -72,6 +73,8 @@ func Open(dir string, options Options) (*DB, error) {
 	found, err := db.file.format()
 	if err == nil && found == oldFormat {
 		err = db.upgrade(options.Upgrade)
+	} else if err == nil {
+		err = db.replayWAL()
 	}
 	if err != nil {
 		_ = db.file.close()
@@ -137,6 +140,10 @@ func (db *DB) Close() error {
 	db.writing <- struct{}{}
 	defer func() { <-db.writing }()
 	db.upkeep.Stop()
+	if err == nil && db.file.usable() == nil { // or the log there may be another relay's
+		err = db.retireWAL()
+	}
+	db.wal.close()
 	return errors.Join(err, db.file.close())
 }
 
