@@ -15,7 +15,10 @@ import (
 	"relay/internal/wire"
 )
 
-const previewBytes = 80
+const (
+	previewBytes      = 80
+	largeRequestBytes = 256 << 10
+)
 
 // Request is one caller's request.
 type Request struct {
@@ -138,7 +141,7 @@ func (e *Engine) reserve(r *run) (err error) {
 // could start it again.
 func (e *Engine) accept(r *run) error {
 	accepted := r.snapshot()
-	err := e.journal.accept(&accepted, r.request.Input)
+	err := e.saveAcceptance(r, &accepted)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	defer close(r.saved)
@@ -151,6 +154,19 @@ func (e *Engine) accept(r *run) error {
 	e.removeRun(r)
 	close(r.done)
 	return wire.Storage(err)
+}
+
+// saveAcceptance leaves a large request to be written while its process runs.
+func (e *Engine) saveAcceptance(r *run, accepted *record) error {
+	input := r.request.Input
+	if e.journal == nil || len(input) < largeRequestBytes || accepted.State != running {
+		return e.journal.accept(accepted, input)
+	} else if err := e.journal.accept(accepted, nil); err != nil {
+		return err
+	}
+	r.requestSaved = make(chan error, 1)
+	go func() { r.requestSaved <- e.journal.saveRequest(accepted.ID, input) }()
+	return nil
 }
 
 // release gives up all that an unfinished run holds.

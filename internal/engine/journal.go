@@ -100,12 +100,16 @@ func (j *journal) accept(r *record, input []byte) error {
 	return j.db.Append(j.runChanges(r, input, nil)...)
 }
 
-// conclude puts an outcome on disk, in one step with its conversation.
-func (j *journal) conclude(r *record, b *body, c *turnOutcome) error {
+func (j *journal) saveRequest(id string, input []byte) error {
+	return j.db.Append(j.put(bodiesBucket, id+requestPart, input))
+}
+
+// conclude puts an outcome on disk, in one step with its conversation, and its request if that is not there yet.
+func (j *journal) conclude(r *record, input []byte, b *body, c *turnOutcome) error {
 	if j == nil {
 		return nil
 	}
-	return j.db.Append(append(j.runChanges(r, nil, b), j.conversationChanges(c)...)...)
+	return j.db.Append(append(j.runChanges(r, input, b), j.conversationChanges(c)...)...)
 }
 
 // sync returns once all that was noted or dropped is on disk. Those writes

@@ -30,8 +30,12 @@ func (e *Engine) conclude(r *run, answer answer, err error, stderr *stderrWriter
 		unfinished, final = r.record, *r.body
 	})
 	unfinished.Finished, unfinished.BodySize = time.Now(), final.size()
+	var unsaved []byte
+	if r.requestSaved != nil && <-r.requestSaved != nil {
+		unsaved = r.request.Input
+	}
 	save := func() error {
-		if err := e.journal.conclude(&end.record, &final, end.conversation); err != nil {
+		if err := e.journal.conclude(&end.record, unsaved, &final, end.conversation); err != nil {
 			return failureOf(wire.Storage(err))
 		}
 		end.saved = e.journal != nil

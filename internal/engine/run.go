@@ -14,6 +14,8 @@ type run struct {
 	stop context.CancelCauseFunc
 	// saved is closed once the run is published or rolled back, and done once it has its outcome.
 	saved, done chan struct{}
+	// requestSaved is nil unless the request is saved after the acceptance.
+	requestSaved chan error
 
 	// The engine's lock guards these.
 	request   Request
