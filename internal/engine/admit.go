@@ -66,13 +66,19 @@ func (e *Engine) prepare(request *Request) (err error) {
 	if executor, prepares := e.config.Executor.(Preparer); prepares {
 		request.Input, err = executor.Prepare(request.Input)
 	}
-	if size := len(request.Input); cap(request.Input) > size+size/4+bytes.MinRead {
-		request.Input = bytes.Clone(request.Input) // or it would hold more than it counts for
-	}
+	request.Input = fitted(request.Input)
 	if err == nil && e.config.TakesFiles && request.Folder == nil {
 		request.Folder, err = e.config.Files.New()
 	}
 	return err
+}
+
+// fitted keeps data from holding much more memory than it counts for.
+func fitted(data []byte) []byte {
+	if size := len(data); cap(data) > size+size/4+bytes.MinRead {
+		return bytes.Clone(data)
+	}
+	return data
 }
 
 func (e *Engine) runFor(request Request) *run {

@@ -22,6 +22,10 @@ func (w *outputWriter) Write(p []byte) (int, error) {
 	w.run.update(func() {
 		log := &w.run.body.Log
 		fits := p[:min(len(p), w.limit-len(log.Output))]
+		if size := len(log.Output) + len(fits); size > cap(log.Output) && len(log.Output) > 0 {
+			// append grows a large slice by a quarter, and so copies it many times.
+			log.Output = append(make([]byte, 0, min(2*size, w.limit)), log.Output...)
+		}
 		log.Output = append(log.Output, fits...)
 		whole := text.WholeCharacters(log.Output)
 		log.publish(len(whole))

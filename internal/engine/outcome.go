@@ -22,6 +22,7 @@ func (e *Engine) conclude(r *run, answer answer, err error, stderr *stderrWriter
 	var unfinished record
 	var final body // watchers go on marking the run's own
 	r.update(func() {
+		r.body.Log.Output = fitted(r.body.Log.Output)
 		r.body.Log.publish(len(r.body.Log.Output))
 		r.body.Log.seen = len(r.body.Log.Entries)
 		if e.config.ShareStderr {
