@@ -100,7 +100,7 @@ var catalogue = map[Code]entry{
 	StaleTurn:             {409, false, "stop editing shared files, and wait for a new turn with relay room stick take"},
 	StickHeld:             {409, false, "wait your turn with relay room stick take"},
 	RoomClosed:            {409, false, "stop working on its task, and tell your user"},
-	StorageError:          {507, true, "ask the publisher to free disk space"},
+	StorageError:          {507, true, "tell the publisher, who must free disk space or mend the state folder"},
 
 	AgentMismatch:    {409, false, "check --target; nothing was run and no key was sent"},
 	PinMismatch:      {0, false, "no key was sent; another computer may have that address, so ask the publisher for a new link"},
