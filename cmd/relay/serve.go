@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"reflect"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"syscall"
@@ -168,6 +169,8 @@ func (c *serveCommand) capabilities() ([]capability.Spec, error) {
 }
 
 func (c *serveCommand) newServer(config server.Config, capabilities []capability.Spec) (*server.Server, error) {
+	// Reading and compacting a state folder make much garbage, which would double the peak of memory.
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	var public []server.Capability
 	for _, spec := range capabilities {
 		public = append(public, server.Capability(spec))
