@@ -45,7 +45,7 @@ func (b *pacedBody) setDeadline(deadline time.Time) {
 	_ = b.control.SetReadDeadline(deadline) // a host server may not offer deadlines
 }
 
-// withDeadlines bounds slow bodies and slow readers on every route.
+// withDeadlines bounds slow bodies, slow readers and header fields on every route.
 func withDeadlines(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		allowWrite(w, 0)
@@ -54,6 +54,10 @@ func withDeadlines(next http.Handler) http.Handler {
 			body.setDeadline(time.Now().Add(stallTimeout))
 			r = new(*r) // net/http still needs its own view of the body
 			r.Body = body
+		}
+		if err := checkHeaderFields(r.Header); err != nil {
+			refuse(w, r, err)
+			return
 		}
 		next.ServeHTTP(w, r)
 	})

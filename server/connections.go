@@ -34,6 +34,9 @@ func newConnections(config Config) *connections {
 }
 
 func (c *connections) track(conn net.Conn, state http.ConnState) {
+	if counted, ok := conn.(interface{ enter(state http.ConnState) }); ok {
+		counted.enter(state)
+	}
 	switch state {
 	case http.StateNew:
 		if address := hostOf(conn.RemoteAddr().String()); !c.add(conn, address) {

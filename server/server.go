@@ -206,7 +206,7 @@ func (s *Server) Serve(listener net.Listener) error {
 	if s.certificate != nil {
 		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*s.certificate}, NextProtos: []string{"http/1.1"}})
 	}
-	if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := s.http.Serve(headerListener{listener, s}); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

@@ -284,3 +284,26 @@ func TestUnreadRepliesHoldUpOnlyTheirCaller(t *testing.T) {
 	r.get(t, "/v1/runs").fails(t, 429, "BUSY")
 	r.elsewhere(t).post(t, ask("hi")).ok(t)
 }
+
+func TestHeadersAreBounded(t *testing.T) {
+	t.Parallel()
+	r := start(t, server.Capability{})
+	fields := func(n int) string { return strings.TrimSuffix(strings.Repeat("X: y\r\n", n), "\r\n") }
+	r.get(t, "/healthz", fields(98)).ok(t)
+	r.get(t, "/healthz", fields(101)).fails(t, 413, "REQUEST_TOO_LARGE")
+	if status := r.begun(t, "GET / HTTP/1.1\r\n"+fields(200)); status != http.StatusBadRequest {
+		t.Errorf("unfinished headers got %d", status)
+	}
+	cookie := "Cookie: " + strings.Repeat("x", 20_000)
+	r.get(t, "/healthz", cookie).ok(t)
+	testkit.Eventually(t, "the place is given back", func() bool { return r.server.Held("large headers") == 0 })
+	for range 128 {
+		r.open(t, "GET / HTTP/1.1\r\n"+cookie)
+	}
+	testkit.Eventually(t, "the places are taken", func() bool { return r.server.Held("large headers") == 128 })
+	if got := r.get(t, "/healthz", cookie); got.status == http.StatusOK {
+		t.Error("there is no bound")
+	}
+	r.post(t, ask(strings.Repeat("line\n", 20_000))).ok(t)
+	r.elsewhere(t).get(t, "/healthz", cookie).ok(t)
+}

@@ -99,6 +99,7 @@ func (c *serveCommand) run(out *output) error {
 	if err != nil {
 		return err
 	}
+	limitMemory(capabilities)
 	log, closeLog := c.logger()
 	defer closeLog()
 	relay, err := c.newServer(c.serverConfig(key, log), capabilities)

@@ -39,6 +39,7 @@ func scenarios() []scenario {
 		{"stream", "delay from a command's write to its watcher", stream},
 		{"drafts", "delay from an agent CLI's write to a watcher's draft", drafts},
 		{"files", "peak memory that a 200 MB file each way adds", files},
+		{"memory", "peak memory under the costliest requests, with full history", memory},
 		{"rooms", "delay from a post to each of 100 waiting members", rooms},
 		{"prestart", "an interpreter that is already waiting, as a ratio to one that is not", prestart},
 		{"conversations", "latency with 20,000 conversations, as a ratio to none", conversations},

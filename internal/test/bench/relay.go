@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 )
 
 var servingLine = regexp.MustCompile(`^Serving .* on (http://\S+)$`)
@@ -17,6 +18,7 @@ type bench struct {
 	dir         string // scratch space, removed at the end
 	binary, key string
 	env         []string // added to each relay's
+	launcher    []string // comes before each relay's command line
 }
 
 // temp is every relay's temporary folder.
@@ -38,7 +40,8 @@ func (b *bench) serve(ctx context.Context, args ...string) (*relay, error) {
 	}
 	defer log.Close()
 
-	r := &relay{exec.CommandContext(ctx, b.binary, append([]string{"serve", "--port", "0"}, args...)...), log.Name(), newClient("", b.key)}
+	line := slices.Concat(b.launcher, []string{b.binary, "serve", "--port", "0"}, args)
+	r := &relay{exec.CommandContext(ctx, line[0], line[1:]...), log.Name(), newClient("", b.key)}
 	r.cmd.Env = append(append(os.Environ(), b.env...), "RELAY_ACCESS_KEY="+r.key, "TMPDIR="+b.temp())
 	r.cmd.Stderr = log
 	stdout, err := r.cmd.StdoutPipe()
