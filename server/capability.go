@@ -32,6 +32,15 @@ type Capability struct {
 	// AgentArgs are added to the agent's arguments. With any, the card no longer says read-only.
 	AgentArgs []string
 
+	// Worktree runs each conversation in a private git checkout of Dir, and returns its changes as a patch.
+	Worktree bool
+	// Ref is what is checked out (the branch that Dir is on at start).
+	Ref string
+	// Setup is a program and its arguments, run once in each new checkout.
+	Setup []string
+	// MaxWorktrees bounds the checkouts on disk (32).
+	MaxWorktrees int
+
 	// Sandbox confines the command, on Linux, to reading the system's folders,
 	// its installation and Dir, and to writing its run's own folders.
 	Sandbox bool

@@ -33,6 +33,9 @@ func cardOfSpec(c capability.Spec, durable bool) api.Card {
 		card.Features = append(card.Features, api.FeatureFiles)
 		card.Limits.MaxFileBytes, card.Limits.MaxFiles = int64(c.MaxFileBytes), files.MaxFiles
 	}
+	if c.Worktree {
+		card.Features, card.Limits.MaxFileBytes = append(card.Features, api.FeatureWorktree), int64(c.MaxFileBytes)
+	}
 	if c.Approve {
 		card.Features = append(card.Features, api.FeatureApproval)
 	}

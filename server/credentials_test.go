@@ -47,6 +47,7 @@ var letIn = map[string]string{
 	"GET /v1/whoami":                    anyKey,
 	"POST /v1/invoke":                   inScope,
 	"POST /v1/runs":                     inScope,
+	"POST /v1/base":                     inScope,
 	"GET /v1/runs":                      inScope,
 	"GET /v1/runs/{id}":                 inScope,
 	"DELETE /v1/runs/{id}":              inScope,

@@ -55,7 +55,7 @@ func (v visit) readJSON(ctx context.Context, body io.Reader, length int64, held 
 }
 
 func (v visit) readUpload(r *http.Request, body io.Reader, boundary string, held *lease, into *engine.Request) error {
-	if r.ContentLength > int64(v.MaxRequestBytes+v.MaxFileBytes+(files.MaxFiles+1)*partOverhead) && v.Files {
+	if r.ContentLength > int64(v.MaxRequestBytes+v.MaxFileBytes+(files.MaxFiles+1)*partOverhead) && (v.Files || v.Worktree) {
 		return wire.FilesTooLarge(v.Area.MaxBytes)
 	}
 	release, err := v.traffic.places.take(v.caller, placeKind{"uploads", v.Name}, v.MaxConcurrency+v.MaxQueue+uploadHeadroom)
@@ -79,7 +79,7 @@ func (v visit) readUpload(r *http.Request, body io.Reader, boundary string, held
 			return unreadableBody(err)
 		case first && part.FormName() == wire.RequestPart:
 			into.Request, err = v.readJSON(r.Context(), part, -1, held)
-		case !first && part.FormName() == wire.FilePart:
+		case !first && (part.FormName() == wire.FilePart || part.FormName() == wire.ChangesPart):
 			err = v.receive(part, into)
 		default:
 			err = api.InvalidRequest.Errorf("an upload has one part named request, then parts named file").
@@ -92,7 +92,10 @@ func (v visit) readUpload(r *http.Request, body io.Reader, boundary string, held
 }
 
 func (v visit) receive(part *multipart.Part, into *engine.Request) (err error) {
-	if !v.Files {
+	isChanges := part.FormName() == wire.ChangesPart
+	if isChanges && !v.Worktree {
+		return wire.TakesNoChanges()
+	} else if !isChanges && !v.Files {
 		return wire.TakesNoFiles()
 	}
 	if into.Folder == nil {
@@ -102,7 +105,11 @@ func (v visit) receive(part *multipart.Part, into *engine.Request) (err error) {
 	}
 	// Not part.FileName, which would turn a path into another name unasked.
 	_, parameters, _ := mime.ParseMediaType(part.Header.Get("Content-Disposition"))
-	err = into.Folder.Receive(parameters["filename"], part)
+	if isChanges {
+		err = into.Folder.ReceiveChanges(part)
+	} else {
+		err = into.Folder.Receive(parameters["filename"], part)
+	}
 	if _, coded := errors.AsType[*api.Error](err); err != nil && !coded {
 		return unreadableBody(err)
 	}

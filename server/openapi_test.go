@@ -70,6 +70,7 @@ func TestTheOpenAPIDocumentFitsTheRoutesAndReplies(t *testing.T) {
 	id = try("POST /v1/invoke", first("hi"), 200).Text("run_id")
 	try("POST /a2a", `{"jsonrpc":"2.0","id":1,"method":"ListTasks","params":{}}`, 200)
 	try("POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, 200)
+	try("POST /v1/base", `{"commits":[]}`, 400)
 	try("POST /v1/room/{action}", "", 404)
 	try("POST /v1/runs", ask("hi"), 202)
 	for route := range operations {

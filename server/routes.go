@@ -64,6 +64,7 @@ func (s *Server) capabilityRoutes() []route {
 		{"DELETE /mcp", keyHolders, s.serveMCP},
 		{"POST " + wire.InvokePath, callers, invoke},
 		{"POST /v1/runs", callers, startRun},
+		{"POST " + wire.BasePath, callers, findBase},
 		{"GET /v1/runs", callers, listRuns},
 		{"GET /v1/runs/{id}", callers, onRun(showRun)},
 		{"DELETE /v1/runs/{id}", callers, forget(engine.Session.Forget)},

@@ -78,6 +78,25 @@ func (v visit) requestOf(r *http.Request) (engine.Request, error) {
 	return request, err
 }
 
+func findBase(w http.ResponseWriter, r *http.Request, v visit) error {
+	const bytesPerCommit = 80
+	held := v.traffic.bodies.leaseTo(v.caller)
+	defer held.release()
+	var query wire.BaseQuery
+	body, err := readBody(r.Context(), r.Body, r.ContentLength, wire.MaxBaseCommits*bytesPerCommit, held)
+	if err == nil {
+		_, err = decodeObject(body, &query)
+	}
+	if err != nil {
+		return err
+	}
+	base, err := v.session().FindBase(r.Context(), query.Commits)
+	if err == nil {
+		writeJSON(w, http.StatusOK, base)
+	}
+	return err
+}
+
 func listRuns(w http.ResponseWriter, _ *http.Request, v visit) error {
 	var list wire.RunList
 	for _, found := range v.session().List() {

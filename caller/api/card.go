@@ -47,6 +47,7 @@ const (
 	FeatureFiles       = "files"
 	FeatureRooms       = "rooms"
 	FeatureDurable     = "durable"
+	FeatureWorktree    = "worktree"
 	FeatureForget      = "forget"
 )
 

@@ -21,6 +21,7 @@ const (
 	NotFound              Code = "NOT_FOUND"
 	ConversationNotFound  Code = "CONVERSATION_NOT_FOUND"
 	RunNotFound           Code = "RUN_NOT_FOUND"
+	BaseUnknown           Code = "BASE_UNKNOWN"
 	IdempotencyConflict   Code = "IDEMPOTENCY_CONFLICT"
 	OutcomeUnknown        Code = "OUTCOME_UNKNOWN"
 	RequestTimeout        Code = "REQUEST_TIMEOUT"
@@ -78,6 +79,7 @@ var catalogue = map[Code]entry{
 	NotFound:              {404, false, "check the method and address: POST /v1/invoke, POST /a2a or POST /mcp; /openapi.json lists every route"},
 	ConversationNotFound:  {404, false, "start a new conversation and repeat what it needs to know"},
 	RunNotFound:           {404, false, "check the ID with relay runs, and use the caller ID that started the run"},
+	BaseUnknown:           {409, false, "push that commit to the published branch, or name one that is on it: --with-changes=BASE"},
 	IdempotencyConflict:   {409, false, "use a new key for a new request"},
 	OutcomeUnknown:        {409, false, "the command may have run; ask again only if running it twice is harmless"},
 	RequestTimeout:        {408, true, "send the request again over a steadier connection"},

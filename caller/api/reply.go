@@ -16,10 +16,22 @@ type Reply struct {
 	// ThreadRestarted says that the agent went on from relay's transcript, in a new thread.
 	ThreadRestarted bool   `json:"thread_restarted,omitzero"`
 	Usage           *Usage `json:"usage,omitzero"`
+	// Commit is where a private checkout began, and Ref the published ref that it is on.
+	Commit string `json:"commit,omitzero"`
+	Ref    string `json:"ref,omitzero"`
+	// Changes sums up the output file changes.patch, which is absent if nothing has changed.
+	Changes *Changes `json:"changes,omitzero"`
 	// Files lists what the command left in its output folder.
 	Files []File `json:"files,omitempty"`
 	// Stderr is the end of the command's stderr, if the publisher shares it.
 	Stderr string `json:"stderr,omitzero"`
+}
+
+// Changes is what a conversation has changed in its checkout so far.
+type Changes struct {
+	Files      int `json:"files"`
+	Insertions int `json:"insertions"`
+	Deletions  int `json:"deletions"`
 }
 
 // Usage is what one run spent at its model.

@@ -24,6 +24,9 @@ type Run struct {
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 	// Preview is the start of the request.
 	Preview string `json:"preview,omitzero"`
+	// Commit and Ref are those of its private checkout, once it has one.
+	Commit string `json:"commit,omitzero"`
+	Ref    string `json:"ref,omitzero"`
 	// Reply is set once it has succeeded, and Error once it has ended otherwise.
 	*Reply
 	Error *Error `json:"error,omitzero"`

@@ -92,6 +92,7 @@ func newParser(listed []listing) (*kong.Kong, error) {
 		kong.Description("Let a teammate, or their agent, call a command that works on your computer."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: len(listed) > 1}),
 		kong.KindMapper(reflect.String, kong.MapperFunc(decodeExactString)),
+		kong.NamedMapper("shell", kong.MapperFunc(decodeShellLine)),
 	}
 	for name, kind := range option.Types() {
 		options = append(options, kong.NamedMapper(name, decodeAs(kind)))

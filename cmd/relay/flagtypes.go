@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"reflect"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -57,4 +58,14 @@ func (n *cidr) UnmarshalText(value []byte) (err error) {
 		return fmt.Errorf("%q must be an address or a range, as in 10.0.0.5 or 10.0.0.0/24", value)
 	}
 	return nil
+}
+
+// decodeShellLine reads a line of the publisher's as the arguments that run it.
+func decodeShellLine(ctx *kong.DecodeContext, target reflect.Value) error {
+	argv := []string{"sh", "-c", ""}
+	if runtime.GOOS == "windows" {
+		argv = []string{"cmd", "/c", ""}
+	}
+	target.Set(reflect.ValueOf(argv))
+	return decodeExactString(ctx, target.Index(2))
 }

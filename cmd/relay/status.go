@@ -66,6 +66,9 @@ func (c *statusCommand) showRun(out *output) error {
 	for _, file := range run.Attached {
 		shown += fmt.Sprintf("Attached: %s (%d bytes)\n", file.Name, file.Size)
 	}
+	if run.ChangesBase != "" {
+		shown += "The caller's changes, from commit " + run.ChangesBase + ":\n" + run.Patch
+	}
 	return out.write([]byte(text.Printable(shown)))
 }
 

@@ -80,7 +80,7 @@ func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
 	if c.Secrets, err = h.secretsOf(spec, command); err != nil {
 		return nil, err
 	}
-	if spec.Sandbox || spec.Agent != "" || spec.Files && h.Store == nil {
+	if spec.Sandbox || spec.Worktree || spec.Agent != "" || spec.Files && h.Store == nil {
 		if c.scratch, err = os.MkdirTemp("", "relay-files-"); err != nil {
 			return nil, err
 		}

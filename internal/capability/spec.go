@@ -38,6 +38,11 @@ type Spec struct {
 	Instructions string   `toml:"instructions" placeholder:"FILE" group:"A coding agent" help:"Your standing instructions to it."`
 	AgentArgs    []string `toml:"agent_arg" name:"agent-arg" sep:"none" placeholder:"ARG" group:"A coding agent" help:"One more argument for it; relay then no longer claims read-only. Repeatable."`
 
+	Worktree     bool     `toml:"worktree" group:"A checkout for each conversation" help:"Run in a private git checkout of --dir, and return changes as a patch."`
+	Ref          string   `toml:"ref" placeholder:"REF" group:"A checkout for each conversation" help:"What is checked out (default: the branch that --dir is on at start)."`
+	Setup        []string `toml:"setup" type:"shell" sep:"none" placeholder:"COMMAND" group:"A checkout for each conversation" help:"A shell line to run once in each new checkout."`
+	MaxWorktrees int      `toml:"max_worktrees" type:"limit" placeholder:"32" group:"A checkout for each conversation" help:"Checkouts kept on disk."`
+
 	Sandbox         bool          `toml:"sandbox" group:"Safeguards" help:"On Linux, let it read only the system, its installation and --dir, write only its run's folders, and use no network."`
 	SandboxRead     []string      `toml:"sandbox_read" sep:"none" placeholder:"PATH" group:"Safeguards" help:"Also let it read this. Repeatable."`
 	SandboxWrite    []string      `toml:"sandbox_write" sep:"none" placeholder:"PATH" group:"Safeguards" help:"Also let it read and write this. Repeatable."`
@@ -79,6 +84,7 @@ func (s Spec) WithDefaults() Spec {
 	s.QueueTimeout = cmp.Or(s.QueueTimeout, 30*time.Minute)
 	s.ApprovalTimeout = cmp.Or(s.ApprovalTimeout, 30*time.Minute)
 	s.MaxFileBytes = cmp.Or(s.MaxFileBytes, 256<<20)
+	s.MaxWorktrees = cmp.Or(s.MaxWorktrees, 32)
 	s.RunTTL = cmp.Or(s.RunTTL, time.Hour)
 	s.MaxKeptRuns = cmp.Or(s.MaxKeptRuns, max(1000, 2*(s.MaxConcurrency+s.MaxQueue)))
 	s.MaxKeptBytes = cmp.Or(s.MaxKeptBytes, max(32<<20, 8*s.MaxOutputBytes))
@@ -106,6 +112,10 @@ func (s Spec) Check() error {
 		return errors.New("--declare-read-only is not true of an agent with --allow-write: keep one of them")
 	case s.Prestart > 0 && (s.Agent != "" || s.Files):
 		return errors.New("--prestart starts the command before the request is known, and --agent and --files set it up for each request: leave one out")
+	case !s.Worktree && (s.Ref != "" || len(s.Setup) > 0):
+		return errors.New("--ref and --setup are for private checkouts: add --worktree")
+	case s.Worktree && s.Prestart > 0:
+		return errors.New("--prestart starts the command before its checkout is known: leave out that or --worktree")
 	case s.Prestart < 0 || s.Prestart > maxPrestart:
 		return fmt.Errorf("--prestart takes 0 to %d processes", maxPrestart)
 	case !s.Sandbox && len(s.SandboxRead)+len(s.SandboxWrite)+len(s.SandboxConnect) > 0:

@@ -63,11 +63,17 @@ func (e *Engine) prepare(request *Request) (err error) {
 	} else if len(request.Input) > e.config.MaxRequestBytes {
 		return wire.TooLarge(int64(e.config.MaxRequestBytes))
 	}
+	_, hasCheckouts := e.config.Executor.(BaseFinder)
+	if request.Base != "" && !hasCheckouts {
+		return wire.TakesNoChanges()
+	} else if request.Base == "" && request.Folder.ChangesFile() != "" {
+		return api.InvalidRequest.Errorf("the changes have no base").WithHint("put the ID of the commit that they start from in changes_base")
+	}
 	if executor, prepares := e.config.Executor.(Preparer); prepares {
-		request.Input, err = executor.Prepare(request.Input)
+		err = executor.Prepare(request)
 	}
 	request.Input = fitted(request.Input)
-	if err == nil && e.config.TakesFiles && request.Folder == nil {
+	if err == nil && (e.config.TakesFiles || hasCheckouts) && request.Folder == nil {
 		request.Folder, err = e.config.Files.New()
 	}
 	return err

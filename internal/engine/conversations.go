@@ -20,6 +20,8 @@ type savedConversation struct {
 	Family string `json:"family"`
 	// Thread tells an agent where its own record is.
 	Thread string `json:"thread,omitzero"`
+	// Saved is the executor's own.
+	Saved string `json:"saved,omitzero"`
 	// The turns that are kept are numbered from First up to Next, and hold Size bytes.
 	First     int       `json:"first"`
 	Next      int       `json:"next"`
@@ -109,6 +111,9 @@ func (e *Engine) dropConversation(c *openConversation) {
 	s.weigh(c, -1)
 	s.withdraw(c.Share, c)
 	e.journal.dropConversation(&c.savedConversation)
+	if keeper, keeps := e.config.Executor.(Keeper); keeps {
+		e.removing.Go(func() { keeper.Forget(c.ID) })
+	}
 	if s.families[c.Family]--; s.families[c.Family] == 0 {
 		delete(s.families, c.Family)
 		if home := e.homeOf(c); home != "" {

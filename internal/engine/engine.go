@@ -51,6 +51,9 @@ func New(config Config) (*Engine, error) {
 			return nil, err
 		}
 	}
+	if keeper, keeps := config.Executor.(Keeper); keeps {
+		keeper.Prune(func(id string) bool { return e.conversations.all[id] != nil })
+	}
 	e.sweep()
 	return e, nil
 }

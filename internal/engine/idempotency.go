@@ -45,6 +45,9 @@ func (r Request) fingerprint() string {
 	if r.Folder != nil && len(r.Folder.Inputs) > 0 {
 		hash.Write(wire.Marshal(r.Folder.Inputs))
 	}
+	if r.Folder.ChangesFile() != "" {
+		hash.Write(wire.Marshal(r.Folder.Changes))
+	}
 	hash.Write([]byte{0})
 	hash.Write(r.Input)
 	return fmt.Sprintf("%x", hash.Sum(nil))

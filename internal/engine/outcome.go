@@ -78,6 +78,7 @@ func (e *Engine) success(r *run, unfinished record, answer answer, output []byte
 	if r.turn != nil {
 		latest := savedTurn{RunID: unfinished.ID, At: unfinished.Finished, User: string(r.request.Input), Assistant: string(resultOf(output))}
 		end.conversation = r.turn.answered(latest, answer.thread, e.config.MaxHistoryBytes)
+		end.conversation.Saved = answer.saved
 	}
 	return end
 }

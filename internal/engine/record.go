@@ -29,6 +29,10 @@ type record struct {
 	// Continues is the conversation that the run is a later turn of.
 	Continues string `json:"continues,omitzero"`
 
+	// Commit and Ref are those of its checkout.
+	Commit string `json:"commit,omitzero"`
+	Ref    string `json:"ref,omitzero"`
+
 	Created  time.Time `json:"created"`
 	Started  time.Time `json:"started,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
@@ -72,7 +76,7 @@ func (r *record) fail(failure *api.Error) {
 // summary leaves out the result and other long text.
 func (r *record) summary() api.Run {
 	summary := api.Run{
-		RunID: r.ID, Status: string(r.State), Preview: r.Preview,
+		RunID: r.ID, Status: string(r.State), Preview: r.Preview, Commit: r.Commit, Ref: r.Ref,
 		CreatedAt: shown(r.Created), StartedAt: shown(r.Started), FinishedAt: shown(r.Finished),
 	}
 	if r.Failure != nil {

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"relay/caller/api"
 	"relay/internal/auth"
+	"relay/internal/wire"
 )
 
 // Session is one caller's view of an engine, and the only way to its runs. It
@@ -70,6 +72,17 @@ func (s Session) List() (runs []*Run) {
 		runs = append(runs, &Run{session: s, run: r})
 	}
 	return runs
+}
+
+// FindBase returns the first of a caller's commits that the published ref has.
+func (s Session) FindBase(ctx context.Context, commits []string) (wire.Base, error) {
+	finder, hasCheckouts := s.engine.config.Executor.(BaseFinder)
+	if !hasCheckouts {
+		return wire.Base{}, wire.TakesNoChanges()
+	} else if len(commits) > wire.MaxBaseCommits || slices.ContainsFunc(commits, func(id string) bool { return !wire.IsCommitID(id) }) {
+		return wire.Base{}, api.InvalidRequest.Errorf("commits takes up to %d whole IDs", wire.MaxBaseCommits).WithHint("send the start of what git rev-list HEAD prints")
+	}
+	return finder.FindBase(ctx, commits)
 }
 
 // owns leaves out what has no caller ID, as nothing says whose that is.

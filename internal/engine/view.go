@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -148,11 +149,24 @@ func (r *Run) Owned() wire.OwnedRun {
 	return wire.OwnedRun{Run: r.Summary(), Capability: r.session.engine.config.Name, Caller: r.run.record.Caller, Address: r.run.record.Address}
 }
 
+const maxShownChanges = 1 << 20
+
 // Inspect is Owned with the whole request, if that is kept.
 func (r *Run) Inspect() wire.OwnedRun {
 	owned, e := r.Owned(), r.session.engine
 	owned.Input = strings.ToValidUTF8(redact.String(string(e.inputOf(r.run)), e.config.Secrets), "\ufffd")
 	owned.Attached = r.run.record.Attached
+	r.run.mu.Lock()
+	request := r.run.request
+	r.run.mu.Unlock()
+	owned.ChangesBase = request.Base
+	if patch, err := os.Open(request.Folder.ChangesFile()); err == nil {
+		defer patch.Close()
+		start, _ := io.ReadAll(io.LimitReader(patch, maxShownChanges))
+		if owned.Patch = strings.ToValidUTF8(string(start), "\ufffd"); request.Folder.Changes.Size > maxShownChanges {
+			owned.Patch = "[Only the start is shown. Until the run ends, all of it is in " + patch.Name() + "]\n" + owned.Patch
+		}
+	}
 	return owned
 }
 

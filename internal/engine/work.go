@@ -72,8 +72,8 @@ func (e *Engine) noteStart(r *run) error {
 
 // answer is what a command gave, less the result, which the run's log holds.
 type answer struct {
-	reply  *api.Reply
-	thread string
+	reply         *api.Reply
+	thread, saved string
 	// started says that the executor was called, and untouched that it opened no thread.
 	started, untouched bool
 	usage              *api.Usage
@@ -86,13 +86,22 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 		stderr.report = r.progress
 	}
 	maskedOutput, maskedStderr := redact.NewWriter(output, e.config.Secrets), redact.NewWriter(stderr, e.config.Secrets)
-	job := &Job{RunID: r.record.ID, Caller: r.request.caller, Input: r.request.Input, Folder: r.request.Folder, Output: maskedOutput, Stderr: maskedStderr}
+	job := &Job{RunID: r.record.ID, Caller: r.request.caller, Input: r.request.Input, Output: maskedOutput, Stderr: maskedStderr}
+	folder := r.request.Folder
+	if job.Base, job.ChangesFile, job.Attach = r.request.Base, folder.ChangesFile(), folder.Attach; e.config.TakesFiles {
+		job.Folder = folder
+	}
+	job.Began = func(commit, ref string) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		r.update(func() { r.record.Commit, r.record.Ref, reply.Commit, reply.Ref = commit, ref, commit, ref })
+	}
 	job.Drafts = redact.NewWriter(draftWriter{r}, e.config.Secrets)
 	job.Progress = func(line string) { r.progress(redact.String(line, e.config.Secrets)) }
 	if turn := r.turn; turn != nil {
 		e.loadHistory(turn)
 		job.History, job.Home, reply.ConversationID = turn.history, e.homeOf(turn.target), turn.target.ID
-		if turn.forks() {
+		if job.ConversationID, job.Saved = turn.target.ID, turn.source.Saved; turn.forks() {
 			job.Branched = func() { e.releaseSource(r) }
 		}
 	}
@@ -108,8 +117,8 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 	if err == nil {
 		err = output.overflow
 	}
-	if err == nil && job.Folder != nil {
-		reply.Files, err = job.Folder.Collect()
+	if err == nil && folder != nil {
+		reply.Files, err = folder.Collect()
 	}
 	if err != nil {
 		failure := failureOf(err)
@@ -117,8 +126,8 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 		return answer{untouched: job.Untouched, usage: job.Usage}, failure
 	}
 	reply.HistoryTruncated, reply.ThreadRestarted, reply.Usage = job.History.Truncated && !job.Resumed, job.Restarted, job.Usage
-	reply.AnswerTruncated = job.Truncated
-	return answer{reply: reply, thread: job.Thread, usage: job.Usage}, nil
+	reply.AnswerTruncated, reply.Changes = job.Truncated, job.Changes
+	return answer{reply: reply, thread: job.Thread, saved: job.Saved, usage: job.Usage}, nil
 }
 
 // attempt keeps a panic to the run that caused it.
@@ -138,7 +147,7 @@ func (e *Engine) watchLimits(r *run) (stop func() bool) {
 	timeLimit := time.AfterFunc(e.config.ExecutionTimeout, func() {
 		r.stop(api.ExecutionTimeout.Errorf("the command ran past the time limit of %g seconds (--execution-timeout)", e.config.ExecutionTimeout.Seconds()))
 	})
-	if folder := r.request.Folder; folder != nil {
+	if folder := r.request.Folder; e.config.TakesFiles {
 		go func() {
 			for tick := time.Tick(250 * time.Millisecond); ; {
 				select {

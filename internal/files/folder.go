@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,8 +19,10 @@ import (
 )
 
 const (
-	inputDir  = "in"
-	outputDir = "out"
+	inputDir     = "in"
+	outputDir    = "out"
+	changesFile  = "changes"
+	attachedFile = "attached"
 	// maxEntries bounds the walk of an output folder, subfolders and links included.
 	maxEntries = 16 * MaxFiles
 )
@@ -29,10 +32,14 @@ type Folder struct {
 	Name string
 	// Inputs lists what has been received.
 	Inputs []api.File
+	// Changes is set once a caller's patch has been received.
+	Changes *api.File
 
 	area *Area
 	path string
 	root *os.Root // open until Finish
+	// attached is the name of the output file that relay itself has added, if any.
+	attached string
 }
 
 // InputDir is the command's RELAY_INPUT_DIR.
@@ -49,22 +56,64 @@ func (f *Folder) Receive(name string, content io.Reader) error {
 	if len(f.Inputs) == MaxFiles {
 		return wire.TooManyFiles(MaxFiles)
 	}
-	file, err := f.root.OpenFile(path.Join(inputDir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	received, err := f.save(path.Join(inputDir, name), name, content)
+	f.Inputs = append(f.Inputs, received)
+	return err
+}
+
+// ReceiveChanges saves a caller's patch, which shares the limit of the input files.
+func (f *Folder) ReceiveChanges(content io.Reader) error {
+	received, err := f.save(changesFile, changesFile, content)
+	f.Changes = &received
+	return err
+}
+
+// ChangesFile returns the path of that patch, or "".
+func (f *Folder) ChangesFile() string {
+	if f == nil || f.Changes == nil || f.Changes.Size == 0 {
+		return ""
+	}
+	return filepath.Join(f.path, changesFile)
+}
+
+func (f *Folder) save(place, name string, content io.Reader) (api.File, error) {
+	file, err := f.root.OpenFile(place, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return api.InvalidRequest.Errorf("two files are named %q", name).WithHint("rename one of them")
+		return api.File{}, api.InvalidRequest.Errorf("two files are named %q", name).WithHint("rename one of them")
 	} else if err != nil {
-		return wire.Storage(err)
+		return api.File{}, wire.Storage(err)
 	}
 	room := f.area.MaxBytes - wire.TotalSize(f.Inputs)
+	if f.Changes != nil {
+		room -= f.Changes.Size
+	}
 	received, err := describe(name, io.TeeReader(io.LimitReader(content, room+1), file))
 	err = errors.Join(err, file.Close())
 	if _, disk := errors.AsType[*fs.PathError](err); disk {
-		return wire.Storage(err)
+		return received, wire.Storage(err)
 	} else if err == nil && received.Size > room {
-		return wire.FilesTooLarge(f.area.MaxBytes)
+		return received, wire.FilesTooLarge(f.area.MaxBytes)
 	}
-	f.Inputs = append(f.Inputs, received)
-	return err
+	return received, err
+}
+
+// Attach copies one file of relay's own to the outputs, in place of any of that name that the command left.
+func (f *Folder) Attach(name, source string) error {
+	from, err := os.Open(source)
+	if err != nil {
+		return wire.Storage(err)
+	}
+	defer from.Close()
+	RemoveAll(filepath.Join(f.path, attachedFile))
+	to, err := f.root.OpenFile(attachedFile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		_, err = io.Copy(to, from)
+		err = errors.Join(err, to.Close())
+	}
+	if f.attached = name; err != nil {
+		return wire.Storage(err)
+	}
+	return nil
 }
 
 func describe(name string, content io.Reader) (api.File, error) {
@@ -111,9 +160,15 @@ func (f *Folder) Collect() ([]api.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.attached != "" {
+		paths = append(slices.DeleteFunc(paths, func(source string) bool { return source == path.Join(outputDir, f.attached) }), attachedFile)
+	}
 	var listed []api.File
 	for i, source := range paths {
-		name := strings.TrimPrefix(source, outputDir+"/")
+		name, fromCommand := strings.CutPrefix(source, outputDir+"/")
+		if !fromCommand {
+			name = f.attached
+		}
 		if !wire.ValidFilePath(name) {
 			return nil, api.ExecutionFailed.Errorf("the command left a file named %q, which cannot be sent", name).
 				WithHint("file names must be UTF-8, with no backslash or control character")
@@ -194,6 +249,7 @@ func (f *Folder) Finish() {
 		_ = f.root.Close()
 	}
 	RemoveAll(f.InputDir())
+	RemoveAll(filepath.Join(f.path, changesFile))
 	RemoveAll(f.OutputDir())
 }
 

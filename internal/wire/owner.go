@@ -49,7 +49,10 @@ type OwnedRun struct {
 	Capability string `json:"capability"`
 	Caller     string `json:"caller"`
 	Address    string `json:"address"`
-	// Input and Attached are there until the run ends, when one run is asked for.
+	// ChangesBase and Patch are the caller's own changes, until the run ends.
+	ChangesBase string `json:"changes_base,omitzero"`
+	Patch       string `json:"patch,omitzero"`
+	// These are there when one run is asked for.
 	Input    string     `json:"input,omitzero"`
 	Attached []api.File `json:"attached,omitempty"`
 }

@@ -18,6 +18,8 @@ type Request struct {
 	ConversationID  string
 	// ForkID names a conversation whose history a new one starts from.
 	ForkID string
+	// Base is the commit that the caller's own changes start from.
+	Base string
 }
 
 type requestBody struct {
@@ -26,6 +28,7 @@ type requestBody struct {
 	NewConversation bool   `json:"new_conversation,omitzero"`
 	ConversationID  string `json:"conversation_id,omitzero"`
 	ForkID          string `json:"fork_conversation_id,omitzero"`
+	Base            string `json:"changes_base,omitzero"`
 }
 
 // input is what reaches stdin: a string's text, or any other value's JSON.
@@ -51,7 +54,7 @@ func (in input) MarshalJSONTo(encoder *jsontext.Encoder) error {
 
 // Encode returns the request's body.
 func (r Request) Encode() []byte {
-	body := requestBody{NewConversation: r.NewConversation, ConversationID: r.ConversationID, ForkID: r.ForkID}
+	body := requestBody{NewConversation: r.NewConversation, ConversationID: r.ConversationID, ForkID: r.ForkID, Base: r.Base}
 	switch {
 	case r.Input == nil:
 		body.Input = input{}
@@ -67,6 +70,7 @@ var fieldTypes = map[jsontext.Pointer]string{
 	"":                      "the body must be a JSON object",
 	"/input_base64":         "input_base64 must be a string in standard base64",
 	"/new_conversation":     "new_conversation must be true or false",
+	"/changes_base":         "changes_base must be a string",
 	"/conversation_id":      "conversation_id must be a string",
 	"/fork_conversation_id": "fork_conversation_id must be a string",
 }
@@ -81,7 +85,7 @@ func DecodeRequest(data []byte) (Request, error) {
 		}
 		return Request{}, invalidJSON(data, err)
 	}
-	request := Request{Input: body.Input, NewConversation: body.NewConversation, ConversationID: body.ConversationID, ForkID: body.ForkID}
+	request := Request{Input: body.Input, NewConversation: body.NewConversation, ConversationID: body.ConversationID, ForkID: body.ForkID, Base: body.Base}
 	switch {
 	case body.Input == nil && body.InputBase64 == nil:
 		return Request{}, api.InvalidRequest.Errorf("the body has no input")
@@ -97,6 +101,12 @@ func DecodeRequest(data []byte) (Request, error) {
 func (r Request) Check() error {
 	if r.NewConversation && r.ConversationID != "" {
 		return api.InvalidRequest.Errorf("the request has both new_conversation and conversation_id").WithHint("send only one of them")
+	}
+	if r.Base != "" && !IsCommitID(r.Base) {
+		return api.InvalidRequest.Errorf("changes_base is not the whole ID of a commit").WithHint("send what git rev-parse prints")
+	}
+	if r.Base != "" && r.ConversationID+r.ForkID != "" {
+		return api.InvalidRequest.Errorf("a conversation keeps the files that it began with, so a follow-up or fork takes no changes").WithHint("start a new conversation with them")
 	}
 	if r.ForkID != "" && r.ConversationID != "" {
 		return api.InvalidRequest.Errorf("the request has both fork_conversation_id and conversation_id").WithHint("send only one of them")

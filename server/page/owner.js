@@ -66,10 +66,10 @@ function runRow(run) {
 
 /** @param {string} id */
 async function showRequest(id) {
-  /** @type {OwnedRun & {input?: string, attached?: import("./runs.js").OutputFile[]}} */
-  const { caller, input = "", attached = [] } = await manage("GET", "runs/" + id);
+  /** @type {OwnedRun & {input?: string, patch?: string, attached?: import("./runs.js").OutputFile[]}} */
+  const { caller, input = "", patch = "", attached = [] } = await manage("GET", "runs/" + id);
   setText(request, "h3", [`The whole request from ${caller}`, ...attached.map((file) => `${file.name} (${size(file.size)})`)].join(" · "));
-  setText(request, "pre", input);
+  setText(request, "pre", patch ? `${input}\n\nThe caller's changes:\n${patch}` : input);
   request.hidden = false;
   request.scrollIntoView({ block: "nearest" });
 }

@@ -13,11 +13,11 @@ import (
 )
 
 // Prepare implements engine.Preparer. A model would make nonsense of anything but text.
-func (*Executor) Prepare(input []byte) ([]byte, error) {
-	if input = text.DecodeBytes(input); utf8.Valid(input) && bytes.IndexByte(input, 0) < 0 {
-		return input, nil
+func (*Executor) Prepare(request *engine.Request) error {
+	if request.Input = text.DecodeBytes(request.Input); utf8.Valid(request.Input) && bytes.IndexByte(request.Input, 0) < 0 {
+		return nil
 	}
-	return nil, api.InvalidRequest.Errorf("an agent's request must be text, and this one has other bytes").
+	return api.InvalidRequest.Errorf("an agent's request must be text, and this one has other bytes").
 		WithHint("attach an image or other file with --file PATH, which needs the publisher's --files; save text in another encoding as UTF-8")
 }
 

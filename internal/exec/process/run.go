@@ -23,6 +23,8 @@ type Runner interface {
 type Job struct {
 	RunID string
 	Input []byte
+	// Dir, if set, is where it runs, in place of the command's own.
+	Dir string
 	// Env adds to, or replaces, the command's variables.
 	Env []string
 	// Args follow the command's own.
@@ -61,6 +63,9 @@ func (c Command) Run(ctx context.Context, job Job) error {
 	defer runtime.UnlockOSThread()
 	c.Guardian.replace("", mark)
 	c.Args = slices.Concat(c.Args, job.Args)
+	if job.Dir != "" {
+		c.Dir, job.Env = job.Dir, append(slices.Clip(job.Env), "PWD="+job.Dir)
+	}
 	tree, err := startTree(c, overridden(c.Env, append(slices.Clip(job.Env), mark)), &job)
 	if err != nil {
 		c.Guardian.replace(mark, "")
