@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -193,44 +192,6 @@ func (w *replyWriter) sent(segments []segment) {
 			w.cache.drop(w.key, value.cached)
 		}
 	}
-}
-
-// length is how many bytes Write would send.
-func (w *replyWriter) length(p []byte) (n int) {
-	for _, s := range w.segments(p) {
-		switch n += len(s.encoded); {
-		case s.cached == nil:
-		case s.binary:
-			n += base64.StdEncoding.EncodedLen(len(s.content))
-		case s.escapes == 1 && utf8.ValidString(s.content):
-			n += escapedLength(s.content)
-		default:
-			var piece []byte
-			for rest := s.content; rest != ""; n += len(piece) {
-				piece, rest = s.appendPiece(piece[:0], rest)
-			}
-		}
-	}
-	return n
-}
-
-// escapedSizes has what each byte of valid UTF-8 becomes.
-var escapedSizes = sync.OnceValue(func() (sizes [256]uint8) {
-	for b := range sizes {
-		if sizes[b] = 1; b < utf8.RuneSelf {
-			sizes[b] = uint8(len(appendEscaped(nil, []byte{byte(b)})))
-		}
-	}
-	return sizes
-})
-
-// escapedLength is several times faster than escaping.
-func escapedLength(content string) (n int) {
-	sizes := escapedSizes()
-	for i := range len(content) {
-		n += int(sizes[content[i]])
-	}
-	return n
 }
 
 func (s segment) appendPiece(buffer []byte, content string) (_ []byte, rest string) {

@@ -12,19 +12,19 @@ import (
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
 	body := append(wire.Marshal(value), '\n')
-	length := len(body)
 	reply, counted := w.(*replyWriter)
-	if counted {
-		length = reply.length(body)
-	}
+	// The length of a large value is known only once it is escaped, so it goes in chunks.
+	whole := !counted || len(reply.segments(body)) == 1
 	header := w.Header()
 	header.Set("Content-Type", "application/json; charset=utf-8")
-	header.Set("Content-Length", strconv.Itoa(length))
+	if whole {
+		header.Set("Content-Length", strconv.Itoa(len(body)))
+	}
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Content-Type-Options", "nosniff")
 	allowWrite(w, len(body))
 	w.WriteHeader(status)
-	if counted && length == len(body) && length > unchargedBytes {
+	if counted && whole && len(body) > unchargedBytes {
 		reply.writeShared(body)
 	} else {
 		_, _ = w.Write(body)

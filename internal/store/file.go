@@ -28,7 +28,7 @@ const (
 	growBytes   = 4 << 20
 	// Reading any record maps about faultBytes of the file, and maxMappedBytes are let go together.
 	faultBytes     = 64 << 10
-	maxMappedBytes = 8 << 20
+	maxMappedBytes = 2 << 20
 )
 
 // Callers see these two, so they name no path.

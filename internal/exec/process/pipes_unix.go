@@ -14,6 +14,8 @@ import (
 const (
 	closed     = -1
 	chunkBytes = 64 << 10
+	// largePipeBytes spares a large input many switches, and stays far below what a user may have in pipes.
+	largePipeBytes = 256 << 10
 	// maxPipeCapacity is the most that a pipe can hold without privileges.
 	maxPipeCapacity = 1 << 20
 )
@@ -61,6 +63,9 @@ func mayRetry(err error) bool { return errors.Is(err, syscall.EAGAIN) || errors.
 
 // feed writes what fits, and ends stdin after the last of it. A command is free to ignore its input.
 func (p *pipes) feed() {
+	if !p.feeding && len(p.unsent) > largePipeBytes {
+		enlargePipes(p.stdin, p.outputs[0])
+	}
 	n, err := syscall.Write(p.stdin, p.unsent)
 	if p.unsent, p.feeding = p.unsent[max(n, 0):], true; len(p.unsent) == 0 || err != nil && !mayRetry(err) {
 		shut(&p.stdin)

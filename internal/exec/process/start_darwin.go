@@ -26,3 +26,6 @@ func pipe() (ends [2]int, err error) {
 }
 
 func exitDescriptor(int) int { return closed }
+
+// enlargePipes does nothing, as macOS sizes pipes itself.
+func enlargePipes(...int) {}

@@ -29,3 +29,9 @@ func exitDescriptor(pid int) int {
 	}
 	return closed
 }
+
+func enlargePipes(ends ...int) {
+	for _, fd := range ends {
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, largePipeBytes)
+	}
+}
