@@ -14,7 +14,7 @@ import (
 const (
 	draftSuffix = ".new"
 	// A draft is written in commits of about draftBytes, which bounds the memory that it takes.
-	draftBytes = 2 << 20
+	draftBytes = 512 << 10
 
 	upkeepInterval  = time.Hour
 	compactInterval = 20 * time.Hour

@@ -22,7 +22,7 @@ func turns(ctx context.Context, b *bench) error {
 		return err
 	}
 	defer r.stop()
-	var written [late + 1]int
+	var byReply, written [late + 1]int
 	measured, id := []int{early, late / 2, late}, ""
 	for turn := 1; turn <= late; turn++ {
 		total := func() int {
@@ -35,6 +35,7 @@ func turns(ctx context.Context, b *bench) error {
 		if id, err = r.converse(ctx, id, fmt.Sprintf("%01000d", turn)); err != nil {
 			return err
 		}
+		byReply[turn] = procNumber(r.cmd.Process.Pid, "io", "write_bytes:") - before
 		written[turn] = total() - before
 	}
 	if written[early] == 0 {
@@ -42,7 +43,8 @@ func turns(ctx context.Context, b *bench) error {
 		return nil
 	}
 	for _, turn := range measured {
-		report(fmt.Sprint("turn ", turn), "%.2f  (%d KB)", float64(written[turn])/float64(written[early]), written[turn]/1e3)
+		report(fmt.Sprint("turn ", turn), "%.2f  (%d KB) by the reply; %.2f  (%d KB) with the checkpoint after it",
+			float64(byReply[turn])/float64(byReply[early]), byReply[turn]/1e3, float64(written[turn])/float64(written[early]), written[turn]/1e3)
 	}
 	return nil
 }
