@@ -65,7 +65,7 @@ func (h Host) executor(c *Capability, command process.Command, homes string) (en
 	}
 	config := agent.Config{
 		Name: spec.Agent, AllowWrite: spec.AllowWrite, Model: spec.Model, Instructions: spec.Instructions, Args: spec.AgentArgs,
-		Homes: homes, Scratch: c.scratch, MaxAnswerBytes: spec.MaxOutputBytes,
+		Worktree: spec.Worktree, Homes: homes, Scratch: c.scratch, MaxAnswerBytes: spec.MaxOutputBytes,
 		OnCaveat: func(caveat agent.Caveat) { h.Log.Warn(caveat.Message, "fix", caveat.Fix, "capability", spec.Name) },
 	}
 	if spec.Sandbox {
@@ -98,6 +98,6 @@ func (h Host) BareAgent(spec Spec, home string) (*agent.Executor, error) {
 	}
 	return agent.New(agent.Config{
 		Name: spec.Agent, AllowWrite: spec.AllowWrite, Model: spec.Model, Args: spec.AgentArgs,
-		Homes: home, Scratch: home, OnCaveat: func(agent.Caveat) {},
+		Worktree: spec.Worktree, Homes: home, Scratch: home, OnCaveat: func(agent.Caveat) {},
 	}, command, command)
 }

@@ -28,12 +28,17 @@ type Facts struct {
 	SettingsPaths []string
 	// The CLI reports these as totals of the thread, not of one turn.
 	tokensAccumulate, costAccumulates bool
+	// forksInPlace says that a fork works in its source's folder, wherever it is started.
+	forksInPlace bool
 }
 
 // setup is how the publisher has an agent run. No field holds a caller's text.
 type setup struct {
-	// dir is the workspace.
+	// dir is the publisher's workspace, which the settings come from.
 	dir string
+	// worktree says that turns work in checkouts, and checkout is that of this one.
+	worktree bool
+	checkout *checkout
 	// home is a private folder for threads and settings, which goes with the
 	// conversation and its forks. It is in homes, beside those of other callers.
 	home, homes string
@@ -75,6 +80,8 @@ type Caveat struct {
 	Message, Fix string
 	// Writes says that it keeps relay from claiming read-only.
 	Writes bool
+	// runsPrograms says that it is about hooks or plugins.
+	runsPrograms bool
 }
 
 // needs is what the publisher must open in relay's sandbox for a CLI to work.

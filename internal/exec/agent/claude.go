@@ -61,6 +61,7 @@ func (claude) invoke(t turn) (invocation, error) {
 	for _, name := range slices.Sorted(maps.Keys(own.plugins)) {
 		args, how.reads = append(args, "--plugin-dir="+own.plugins[name]), append(how.reads, own.plugins[name])
 	}
+	how.reads = append(how.reads, own.pinned...)
 	if t.fork {
 		args = append(args, "--fork-session")
 	}
@@ -150,9 +151,9 @@ func (claude) review(s setup) ([]Caveat, error) {
 	caveats.name(own.servers, false, "callers do not get claude's MCP servers", "to offer them, publish claude -p as a plain command")
 	if own.merged["disableAllHooks"] != true {
 		hooks := slices.Concat(slices.Collect(maps.Keys(claudeSection(own.merged, "hooks"))), slices.Collect(maps.Keys(own.plugins)))
-		caveats.name(hooks, true, "claude's hooks run for callers, and may write", `if none of them is a guard, set "disableAllHooks": true in the workspace's .claude/settings.local.json`)
+		caveats.programs(hooks, "claude's hooks run for callers, and may write", `if none of them is a guard, set "disableAllHooks": true in the workspace's .claude/settings.local.json`)
 	}
-	caveats.name(own.managedHooks, true, "claude's managed hooks run for callers, and may write", "ask the admin of "+claudeManagedDir+" to remove them")
+	caveats.programs(own.managedHooks, "claude's managed hooks run for callers, and may write", "ask the admin of "+claudeManagedDir+" to remove them")
 	caveats.name(own.lost, false, "callers do not get these of claude's settings", "put their instructions in CLAUDE.md, and their limits in permissions.deny")
 	caveats.name(own.nestedInstructions(), false, "claude does not load these for callers", "import each in the workspace's CLAUDE.md, as @PATH with a \\ before each space")
 	return caveats, nil

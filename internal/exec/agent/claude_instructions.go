@@ -55,6 +55,9 @@ func (c *claudeSettings) writeInstructions(folder string) error {
 	denied = c.denied
 	var above []string
 	for dir := c.dir; dir != filepath.Dir(dir); {
+		if c.checkout != nil && dir == c.checkout.top {
+			dir = c.checkout.origin // what lies above a checkout is relay's
+		}
 		dir = filepath.Dir(dir)
 		above = slices.Concat([]string{filepath.Join(dir, "CLAUDE.md")}, claudeInstructionFiles(filepath.Join(dir, ".claude")), []string{filepath.Join(dir, "CLAUDE.local.md")}, above)
 	}

@@ -41,6 +41,8 @@ type claudeSettings struct {
 	merged map[string]any
 	files  []string
 	denied []string
+	// pinned are the publisher's scripts that a turn in a checkout runs.
+	pinned []string
 	// account is their .claude.json, less its history and servers.
 	account map[string]any
 	// plugins has the folder of each enabled plugin that has hooks.
@@ -71,6 +73,9 @@ func readClaudeSettings(s setup) (*claudeSettings, error) {
 	c.readAccount()
 	c.readManaged()
 	c.readPlugins()
+	if s.checkout != nil {
+		c.enterCheckout()
+	}
 	c.narrow()
 	return c, c.err
 }
@@ -241,12 +246,12 @@ func (c *claudeSettings) narrow() {
 		c.denied = append(c.denied, "Read("+claudePattern(home)+")", "Edit("+claudePattern(home)+")")
 	}
 	if c.allowWrite {
-		guarded := append(c.scripts(), c.configDir)
+		guarded := slices.Concat(c.scripts(), c.pinned, []string{c.configDir})
 		for _, name := range (claude{}).facts().SettingsPaths {
 			c.denied, guarded = append(c.denied, "Edit(**/"+name+")"), append(guarded, filepath.Join(c.dir, name))
 		}
 		for _, path := range slices.Concat(guarded, c.files, keptIn(c.dir, c.configDir, filepath.Join(c.dir, ".claude"))) {
-			if target, err := filepath.EvalSymlinks(path); err == nil && within(c.dir, target) {
+			if target, err := filepath.EvalSymlinks(c.checkout.twin(path)); err == nil && within(c.dir, target) {
 				c.denied = append(c.denied, "Edit("+claudePattern(target)+")")
 			}
 		}

@@ -48,6 +48,10 @@ func (codex) invoke(t turn) (invocation, error) {
 	set("notify", []string{})
 	set("sqlite_home", codexDatabases(t.setup))
 	set("mcp_servers", settings.serversOff)
+	if t.checkout != nil {
+		set("projects", codexDistrust(t.checkout))
+		set("project_root_markers", []string{".git"})
+	}
 	off := slices.Clone(codexFeaturesOff)
 	if len(settings.plugins()) == 0 {
 		off = append(off, "plugins")
@@ -88,8 +92,8 @@ func (codex) review(s setup) ([]Caveat, error) {
 	caveats.note(s.sandboxed, true, "codex runs in relay's sandbox in place of its own, so its shell can change every --sandbox-write path", dropSandbox)
 	caveats.note(s.sandboxed && len(settings.profile.table("filesystem")) > 0, false, "the filesystem rules of codex's permission profile do not hold in relay's sandbox", dropSandbox)
 	caveats.name(settings.servers(), false, "codex's MCP servers are switched off for callers", "to offer their tools, publish a plain command: relay serve -- codex exec")
-	caveats.name(settings.hooks, true, "codex's hooks run outside its sandbox, and may write", "remove the hooks from those files")
-	caveats.name(settings.plugins(), true, "codex's plugins keep their hooks and MCP servers, which may write", "set enabled = false for each under [plugins] in config.toml")
+	caveats.programs(settings.hooks, "codex's hooks run outside its sandbox, and may write", "remove the hooks from those files")
+	caveats.programs(settings.plugins(), "codex's plugins keep their hooks and MCP servers, which may write", "set enabled = false for each under [plugins] in config.toml")
 	notify, _ := settings.merged["notify"].([]any)
 	caveats.note(len(notify) > 0, false, "codex's notify program is not run for callers", "to hear of their turns, read relay's log")
 	caveats.note(settings.hasRoles(), false, "codex starts no sub-agents for callers, as its custom agents can bring their own MCP servers", "remove the agents folder, and each config_file under [agents]")

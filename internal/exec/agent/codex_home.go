@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"maps"
@@ -47,6 +48,13 @@ func (c *codexSettings) prepareHome(t turn) (how invocation, err error) {
 	if err = root.MkdirAll(filepath.Base(codexDatabases(t.setup)), 0o700); err != nil || c.sharesHome() {
 		return how, err
 	}
+	targets := map[string]string{}
+	if t.checkout != nil {
+		c.user.merge(c.project)
+		if targets["rules"], err = c.gatherRules(root); err != nil {
+			return how, err
+		}
+	}
 	config, files := c.relocated(home)
 	data, err := toml.Marshal(config)
 	// Each entry is renamed into place, as other turns are running.
@@ -57,7 +65,7 @@ func (c *codexSettings) prepareHome(t turn) (how invocation, err error) {
 		names = append([]string{profile + ".config.toml"}, names...)
 	}
 	for _, name := range names {
-		link, target := filepath.Join("codex", name), filepath.Join(c.home, name)
+		link, target := filepath.Join("codex", name), cmp.Or(targets[name], filepath.Join(c.home, name))
 		now, notLink := root.Readlink(link)
 		if !codexExists(target) {
 			if notLink == nil || name != "skills" && name != "plugins" { // Codex unpacks its own there

@@ -12,6 +12,8 @@ import (
 // codexProfile names the permission profile of a turn. Codex's --sandbox flag would discard the publisher's denied paths.
 const codexProfile = "relay-turn"
 
+const codexWorkspace = ":workspace_roots"
+
 func (c *codexSettings) resolveProfile() error {
 	defined := c.merged.table("permissions")
 	if defined[codexProfile] != nil {
@@ -38,17 +40,19 @@ func (c *codexSettings) resolveProfile() error {
 
 // narrowedProfile is the publisher's profile with no network, and no writing but what relay grants.
 func (c *codexSettings) narrowedProfile(t turn) codexTable {
-	const workspace = ":workspace_roots"
 	rules := codexTable{}
 	rules.merge(c.profile.table("filesystem"))
 	// Further roots lose their standing, but not their rules.
 	for root, on := range c.profile.table("workspace_roots") {
-		if inside := rules.table(workspace); on == true && inside != nil {
+		if inside := rules.table(codexWorkspace); on == true && inside != nil {
 			rules.merge(codexTable{root: map[string]any(inside)})
 		}
 	}
+	if t.checkout != nil {
+		carryCodexRules(rules, t)
+	}
 	for path := range rules {
-		if t.allowWrite && (path == workspace || filepath.IsAbs(path) && sandbox.Holds(t.dir, path)) {
+		if t.allowWrite && (path == codexWorkspace || t.checkout == nil && filepath.IsAbs(path) && sandbox.Holds(t.dir, path)) {
 			continue
 		}
 		if rules[path] == "write" {
@@ -64,10 +68,10 @@ func (c *codexSettings) narrowedProfile(t turn) codexTable {
 	if t.allowWrite {
 		granted = "write"
 		inside := codexTable{".": "write"}
-		if access, set := rules[workspace].(string); set {
+		if access, set := rules[codexWorkspace].(string); set {
 			inside["."] = access
 		}
-		inside.merge(rules.table(workspace))
+		inside.merge(rules.table(codexWorkspace))
 		for _, path := range append(codex{}.facts().SettingsPaths, ".git") {
 			if inside[path] == nil || inside[path] == "write" {
 				inside[path] = "read"
@@ -79,13 +83,24 @@ func (c *codexSettings) narrowedProfile(t turn) codexTable {
 				inside[name] = "read"
 			}
 		}
-		rules[workspace], rules[t.scratch] = inside, granted
+		rules[codexWorkspace], rules[t.scratch] = inside, granted
 		if sandbox.Holds(t.dir, c.home) && rules[c.home] != "deny" {
 			rules[c.home] = "read"
 		}
 	}
 	for _, folder := range t.folders {
 		rules[folder] = granted
+	}
+	if t.checkout != nil {
+		if all, found := t.checkout.allCheckouts(); found {
+			rules[all] = "deny"
+		}
+		// A rule for the workspace itself is there under --allow-write, and must not be outranked.
+		for _, path := range append([]string{t.checkout.top}, t.checkout.reads...) {
+			if path = realPath(path); rules[path] == nil && (!t.allowWrite || path != t.checkout.dir) {
+				rules[path] = "read"
+			}
+		}
 	}
 	// While any path is denied, Codex keeps even the commands of allow rules
 	// in its sandbox. So the rules can stay loaded, and the forbidden ones hold.

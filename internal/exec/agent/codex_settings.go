@@ -86,6 +86,9 @@ type codexSettings struct {
 	// hooks names the files that have some, and enforced the keys that outrank the command line.
 	hooks, enforced []string
 	roleFolder      bool
+	// projectDirs are the trusted .codex folders, and project what a checkout gets of their config.toml.
+	projectDirs []string
+	project     codexTable
 }
 
 func codexSystemDir(s setup) string {
@@ -102,7 +105,7 @@ func readCodexSettings(s setup) (*codexSettings, error) {
 }
 
 func readCodexLayers(s setup, system, home string) (*codexSettings, error) {
-	c := &codexSettings{home: home, merged: codexTable{}, serversOff: codexTable{}}
+	c := &codexSettings{home: home, merged: codexTable{}, serversOff: codexTable{}, project: codexTable{}}
 	var failed error
 	read := func(dir, name string) codexTable {
 		layer, err := readCodexTable(filepath.Join(dir, name))
@@ -125,7 +128,7 @@ func readCodexLayers(s setup, system, home string) (*codexSettings, error) {
 		switch dir := filepath.Join(folder, ".codex"); {
 		case dir == home:
 		case cmp.Or(trust(folder), trust(folders[0]), trust(codexMainCheckout(folders[0]))) == "trusted":
-			apply(dir, "config.toml")
+			c.addProject(dir, apply(dir, "config.toml"))
 		default:
 			layer, _ := readCodexTable(filepath.Join(dir, "config.toml"))
 			c.switchOffServers(layer)
@@ -147,6 +150,9 @@ func readCodexLayers(s setup, system, home string) (*codexSettings, error) {
 	}
 	if required["allowed_permission_profiles"] != nil {
 		failed = cmp.Or(failed, fmt.Errorf("allowed_permission_profiles in %s keeps relay from narrowing codex: publish it as a plain command, relay serve -- codex exec", filepath.Join(system, "requirements.toml")))
+	}
+	if s.worktree {
+		failed = cmp.Or(failed, c.checkProject())
 	}
 	return c, cmp.Or(failed, c.resolveProfile())
 }

@@ -25,6 +25,7 @@ import (
 type Config struct {
 	Name         string
 	AllowWrite   bool
+	Worktree     bool
 	Model        string
 	Instructions string
 	Args         []string
@@ -77,8 +78,9 @@ func (e *Executor) Execute(ctx context.Context, job *engine.Job) error {
 		defer files.RemoveAll(job.Home)
 	}
 	facts, forking := e.adapter.facts(), job.Branched != nil
-	native := len(job.History.Turns) > 0 && facts.Resume && (facts.Fork || !forking)
-	if earlier, found := e.parseThread(job.History.Thread()); native && found {
+	canFork := facts.Fork && (job.Dir == "" || !facts.forksInPlace)
+	native := len(job.History.Turns) > 0 && facts.Resume && (canFork || !forking)
+	if earlier, found := e.parseThread(job.History.Thread()); native && found && (earlier.Dir == job.Dir || forking && earlier.Dir != "" && job.Dir != "") {
 		if err := e.attempt(ctx, job, earlier); !errors.Is(err, errThreadGone) {
 			job.Resumed = true
 			return err
@@ -122,7 +124,7 @@ func (e *Executor) attempt(ctx context.Context, job *engine.Job, earlier thread)
 		return failure
 	}
 	_, _ = job.Output.Write(said.answer)
-	job.Thread, job.Truncated = e.threadAfter(said), said.truncated
+	job.Thread, job.Truncated = e.threadAfter(said, job.Dir), said.truncated
 	return nil
 }
 
@@ -166,7 +168,9 @@ func (e *Executor) failureOf(said *report, err error) error {
 
 func (e *Executor) turn(ctx context.Context, job *engine.Job) turn {
 	t := turn{setup: e.setup(ctx)}
-	t.home = job.Home
+	if t.home = job.Home; job.Dir != "" {
+		t.checkout = newCheckout(t.dir, job)
+	}
 	if job.Folder != nil && len(job.Folder.Inputs) > 0 {
 		t.folders = append(t.folders, job.Folder.InputDir())
 	}
@@ -177,6 +181,11 @@ func (e *Executor) turn(ctx context.Context, job *engine.Job) turn {
 }
 
 func (e *Executor) start(ctx context.Context, job *engine.Job, t turn, said *report) (err error) {
+	if t.checkout != nil {
+		if err := t.checkout.checkLinks(job.ChangesFile); err != nil {
+			return err
+		}
+	}
 	// Made for each turn: a cleaner of old temporary files would silently lift what they hold.
 	if err := files.EnsureScratch(e.config.Scratch); err != nil {
 		return wire.Storage(err)

@@ -90,7 +90,7 @@ func (gemini) review(s setup) ([]Caveat, error) {
 	var caveats caveatList
 	caveats.name(own.servers, false, "gemini's MCP servers are switched off for callers", "to offer their tools, publish gemini as a plain command")
 	if own.all.at("hooksConfig.enabled") != false {
-		caveats.name(own.hooks, true, "gemini's hooks run in callers' turns, and can write", "remove them, or set hooksConfig.enabled to false in gemini's settings")
+		caveats.programs(own.hooks, "gemini's hooks run in callers' turns, and can write", "remove them, or set hooksConfig.enabled to false in gemini's settings")
 	}
 	caveats.note(own.all.at("tools.discoveryCommand") != nil, false, "the tools of gemini's tools.discoveryCommand are switched off for callers", "to offer them, publish gemini as a plain command")
 	for _, key := range []string{"context.includeDirectories", "tools.discoveryCommand"} {

@@ -145,6 +145,9 @@ func readGeminiSettings(s setup) (*geminiSettings, error) {
 			g.reads = append(g.reads, path)
 		}
 	}
+	if s.checkout != nil {
+		g.enterCheckout()
+	}
 	return g, g.err
 }
 

@@ -26,7 +26,7 @@ func (opencode) facts() Facts {
 	return Facts{
 		Agent:  api.Agent{Name: "opencode", Resume: true, Fork: true, Usage: true},
 		Tested: "1.19.5", Install: "npm install -g opencode-ai@1.19.5",
-		ReadOnly: true, SettingsPaths: []string{"opencode.json", "opencode.jsonc", ".opencode"},
+		ReadOnly: true, forksInPlace: true, SettingsPaths: []string{"opencode.json", "opencode.jsonc", ".opencode"},
 	}
 }
 
@@ -36,6 +36,13 @@ func (opencode) invoke(t turn) (invocation, error) {
 	own, err := readOpencodeSettings(t.setup)
 	if err != nil {
 		return invocation{}, err
+	}
+	env := []string{"OPENCODE_DB=" + filepath.Join(t.home, "threads.db"), "PWD=" + t.workDir()} // it takes its workspace from PWD
+	if t.checkout != nil {
+		if err := own.enterCheckout(t.checkout); err != nil {
+			return invocation{}, err
+		}
+		env = append(env, "OPENCODE_DISABLE_PROJECT_CONFIG=1")
 	}
 	name, servers := own.agent(), map[string]any{}
 	for _, server := range own.servers {
@@ -49,7 +56,7 @@ func (opencode) invoke(t turn) (invocation, error) {
 	}
 	maps.Copy(config, map[string]any{
 		// "mode" is merged after every scope's "agent", and the last rule that matches wins.
-		"mode":          map[string]any{name: map[string]any{"name": name, "permission": opencodeRules(t, own)}},
+		"mode":          mergeInOrder(own.inline["mode"], wire.Marshal(map[string]any{name: map[string]any{"name": name, "permission": opencodeRules(t, own)}})),
 		"default_agent": name, "mcp": servers, "lsp": false, "formatter": false, "snapshot": false, "share": "disabled",
 		"experimental": opencodeGoesOn(experimental),
 	})
@@ -59,9 +66,8 @@ func (opencode) invoke(t turn) (invocation, error) {
 		args = append(args, "--fork")
 	}
 	return invocation{
-		args: slices.Concat(args, option("--session", t.thread), option("--model", t.model), t.extraArgs),
-		// It takes its workspace from PWD.
-		env:   []string{opencodeInline + "=" + string(wire.Marshal(config)), "OPENCODE_DB=" + filepath.Join(t.home, "threads.db"), "PWD=" + t.dir},
+		args:  slices.Concat(args, option("--session", t.thread), option("--model", t.model), t.extraArgs),
+		env:   append(env, opencodeInline+"="+string(wire.Marshal(config))),
 		reads: own.readable(), writes: []string{t.home},
 	}, nil
 }
@@ -80,7 +86,7 @@ func (opencode) review(s setup) ([]Caveat, error) {
 	}
 	var caveats caveatList
 	caveats.name(own.servers, false, "opencode's MCP servers are switched off for callers", "to offer them, publish opencode run as a plain command")
-	caveats.name(own.plugins, true, "opencode's plugins run for callers too, and can write", "if none of them restricts it or logs it in, add --env OPENCODE_PURE=1")
+	caveats.programs(own.plugins, "opencode's plugins run for callers too, and can write", "if none of them restricts it or logs it in, add --env OPENCODE_PURE=1")
 	caveats.name(own.tools, true, "opencode's custom tools are not offered to callers, but their files are loaded, and can write", "move them out of the settings folder")
 	caveats.name(own.unchecked, true, "an administrator's settings can start programs in opencode, or choose its agent, and relay cannot undo that", "add --sandbox, which keeps it from writing")
 	if opencodeHasOrganisation(s, own) {
@@ -121,7 +127,7 @@ func (opencode) needs(s setup) needs {
 	}
 	// Rules name files from the top of the repository, so it must be able to find that.
 	reads := slices.Clone(own.included)
-	if _, err := os.Stat(filepath.Join(own.top, ".git")); err == nil {
+	if _, err := os.Stat(filepath.Join(own.top, ".git")); err == nil && !s.worktree {
 		reads = append(reads, own.top)
 	}
 	return needs{reads: reads, writes: writes, modelURL: cmp.Or(own.providers[own.providerFor(s)].BaseURL, s.getenv(strings.ToUpper(own.providerFor(s))+"_BASE_URL"), "https://opencode.ai")}

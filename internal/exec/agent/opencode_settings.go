@@ -31,6 +31,9 @@ type opencodeSettings struct {
 	// files and folders are where it looks for settings, and included what those pull in.
 	files, folders, included []string
 	inline                   map[string]jsontext.Value
+	// projectFolders are the .opencode folders in the repository, and firstProjectFile where its files start.
+	projectFolders   []string
+	firstProjectFile int
 
 	defaultAgent, model string
 	agents              map[string]opencodeAgent
@@ -88,6 +91,9 @@ func readOpencodeSettings(s setup) (*opencodeSettings, error) {
 			o.unchecked = append(o.unchecked, address)
 		}
 	}
+	if s.worktree {
+		return o, o.checkProject()
+	}
 	return o, nil
 }
 
@@ -105,6 +111,7 @@ func (o *opencodeSettings) locate(dir string) {
 			break
 		}
 	}
+	o.projectFolders = slices.Clone(o.folders[1:])
 	if own := filepath.Join(o.home, ".opencode"); !slices.Contains(o.folders, own) {
 		o.folders = append(o.folders, own)
 	}
@@ -115,6 +122,7 @@ func (o *opencodeSettings) locate(dir string) {
 	if file := o.getenv("OPENCODE_CONFIG"); file != "" {
 		o.files = append(o.files, pathFrom(dir, file))
 	}
+	o.firstProjectFile = len(o.files)
 	o.files = append(o.files, project...)
 	for _, folder := range o.folders[1:] {
 		o.files = append(o.files, opencodeFiles(folder)...)

@@ -13,7 +13,12 @@ import (
 )
 
 // Prepare implements engine.Preparer. A model would make nonsense of anything but text.
-func (*Executor) Prepare(request *engine.Request) error {
+func (e *Executor) Prepare(request *engine.Request) error {
+	if request.Base != "" {
+		if err := e.checkChanges(); err != nil {
+			return err
+		}
+	}
 	if request.Input = text.DecodeBytes(request.Input); utf8.Valid(request.Input) && bytes.IndexByte(request.Input, 0) < 0 {
 		return nil
 	}
@@ -37,6 +42,12 @@ func (e *Executor) prompt(job *engine.Job, newThread bool) []byte {
 		prompt = fmt.Appendf(nil, "Request:\n\n%s", prompt)
 	}
 	var notes []byte
+	if job.Dir != "" && job.Branched != nil {
+		notes = fmt.Appendf(notes, "\n\nThe workspace has been copied to %s, so work there, and not at its earlier path.", job.Dir)
+	}
+	if job.Notes != "" {
+		notes = fmt.Appendf(notes, "\n\n%s", job.Notes)
+	}
 	if job.Folder != nil && len(job.Folder.Inputs) > 0 {
 		notes = append(notes, "\n\nAttached files, which you can read during this turn:"...)
 		for _, file := range job.Folder.Inputs {

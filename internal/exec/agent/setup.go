@@ -31,7 +31,7 @@ func (e *Executor) setup(ctx context.Context) setup {
 	c := e.config
 	ask := func(args ...string) (stdout, stderr string, err error) { return e.ask(ctx, nil, args...) }
 	askWith := func(env []string, args ...string) (stdout, stderr string, err error) { return e.ask(ctx, env, args...) }
-	return setup{dir: e.command.Dir, homes: c.Homes, allowWrite: c.AllowWrite, sandboxed: c.Sandbox != nil, model: c.Model, extraArgs: c.Args, getenv: e.command.Getenv, ask: ask, askWith: askWith}
+	return setup{dir: e.command.Dir, worktree: c.Worktree, homes: c.Homes, allowWrite: c.AllowWrite, sandboxed: c.Sandbox != nil, model: c.Model, extraArgs: c.Args, getenv: e.command.Getenv, ask: ask, askWith: askWith}
 }
 
 func (e *Executor) ask(ctx context.Context, env []string, args ...string) (stdout, stderr string, err error) {

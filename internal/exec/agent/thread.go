@@ -16,6 +16,8 @@ type thread struct {
 	ID string `json:"id"`
 	// Setup tells whether the relay has been restarted with other settings.
 	Setup string `json:"setup"`
+	// Dir is the checkout that it worked in, if any.
+	Dir string `json:"dir,omitempty"`
 	// Reported is the usage that the last turn ended with.
 	Reported api.Usage `json:"reported"`
 }
@@ -30,13 +32,13 @@ func (e *Executor) parseThread(saved string) (t thread, usable bool) {
 	return t, err == nil && t.Setup == e.setupHash()
 }
 
-func (e *Executor) threadAfter(said *report) string {
+func (e *Executor) threadAfter(said *report, dir string) string {
 	// The ID becomes an argument.
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	if id := said.thread; id == "" || len(id) > 128 || id[0] == '-' || strings.Trim(id, plain) != "" {
 		return ""
 	}
-	t := thread{ID: said.thread, Setup: e.setupHash()}
+	t := thread{ID: said.thread, Setup: e.setupHash(), Dir: dir}
 	if said.usage != nil {
 		t.Reported = *said.usage
 	}
