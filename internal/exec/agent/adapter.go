@@ -30,6 +30,8 @@ type Facts struct {
 	tokensAccumulate, costAccumulates bool
 	// forksInPlace says that a fork works in its source's folder, wherever it is started.
 	forksInPlace bool
+	// rulesGoByName says that a link to a file gets round the rules for it.
+	rulesGoByName bool
 }
 
 // setup is how the publisher has an agent run. No field holds a caller's text.
@@ -71,8 +73,8 @@ type invocation struct {
 	args, env []string
 	// reads and writes are the paths that relay's sandbox opens to it unasked.
 	reads, writes []string
-	// quote, if set, keeps the CLI from acting on marks in the prompt.
-	quote func(prompt string) string
+	// adapt, if set, fits the prompt to the CLI.
+	adapt func(prompt string) string
 }
 
 // Caveat is a way in which the published agent differs from the publisher's own.

@@ -163,9 +163,9 @@ var shellWord = regexp.MustCompile(`(>\s*)?("[^"]*"|'[^']*'|[^\s"';&|<>()])+`)
 // instructionFiles are read by a CLI itself, through any link and past its rules.
 var instructionFiles = []string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", ".claude", ".claude/CLAUDE.md", "GEMINI.md"}
 
-// checkLinks refuses a link out of the checkout that the publisher does not have too:
+// checkLinks refuses a link that strays:
 // among the instructions, or anywhere if the caller's changes can have made one.
-func (c *checkout) checkLinks(changesFile string) error {
+func (c *checkout) checkLinks(changesFile string, rulesGoByName bool) error {
 	var paths []string
 	for _, folder := range c.folders() {
 		for _, name := range instructionFiles {
@@ -182,14 +182,10 @@ func (c *checkout) checkLinks(changesFile string) error {
 		})
 	}
 	for _, path := range paths {
-		// A link into /proc leads elsewhere for the CLI than for relay, so it need not resolve here.
-		written, _ := os.Readlink(path)
-		own, _ := os.Readlink(c.original(path))
-		target := realPath(path)
-		leaves := !within(c.top, target) || target == path && written != "" && !within(c.top, pathFrom(filepath.Dir(path), written))
-		if leaves && target != realPath(c.original(path)) && (target != path || written != own) {
+		isInstructions := slices.Contains(instructionFiles, filepath.Base(path)) || strings.Contains(filepath.ToSlash(path), "/.claude/rules")
+		if c.strays(path, isInstructions || rulesGoByName) {
 			name, _ := filepath.Rel(c.top, path)
-			return api.ExecutionFailed.Errorf("the agent was not started, as %q is a link that leads out of the checkout", filepath.ToSlash(name)).
+			return api.ExecutionFailed.Errorf("the agent was not started, as %q is a link that could get round the publisher's limits", filepath.ToSlash(name)).
 				WithHint("start a new conversation without that link")
 		}
 	}
@@ -204,4 +200,22 @@ func (e *Executor) checkChanges() error {
 			WithHint("send the diff as text: git diff | relay ask \"review this\" -")
 	}
 	return nil
+}
+
+// strays reports whether path is a link that the publisher lacks, and that leads out
+// of the checkout or, if strict, to anything but instructions.
+func (c *checkout) strays(path string, strict bool) bool {
+	written, err := os.Readlink(path)
+	if err != nil {
+		return false
+	}
+	target, own := realPath(path), realPath(c.original(path))
+	if ownWritten, _ := os.Readlink(c.original(path)); written == ownWritten && (target == path || c.original(target) == own) {
+		return false
+	}
+	// A link into /proc leads elsewhere for the CLI than for relay, so it counts even if it does not resolve.
+	if target == path {
+		target = pathFrom(filepath.Dir(path), written)
+	}
+	return !within(c.top, target) || strict && !slices.Contains(instructionFiles, filepath.Base(target))
 }

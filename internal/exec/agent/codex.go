@@ -51,6 +51,9 @@ func (codex) invoke(t turn) (invocation, error) {
 	if t.checkout != nil {
 		set("projects", codexDistrust(t.checkout))
 		set("project_root_markers", []string{".git"})
+		if instructions := settings.instructionsIn(t.checkout); instructions != "" && t.thread == "" {
+			how.adapt = func(prompt string) string { return instructions + "Request:\n\n" + prompt }
+		}
 	}
 	off := slices.Clone(codexFeaturesOff)
 	if len(settings.plugins()) == 0 {

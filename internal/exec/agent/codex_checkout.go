@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -119,4 +120,63 @@ func carryCodexRules(rules codexTable, t turn) {
 			}
 		}
 	}
+}
+
+// hideOtherCheckouts opens the turn's checkout and its history, and denies what lies beside them.
+// On Linux, Codex can open a path under a denied folder only for writing. So
+// unless the turn writes all that it needs of a folder, each other entry is denied by name.
+func hideOtherCheckouts(rules codexTable, t turn) {
+	c := t.checkout
+	var reads []string
+	for _, path := range append([]string{c.top}, c.reads...) {
+		if path = realPath(path); !t.allowWrite || !within(c.dir, path) {
+			if reads = append(reads, path); rules[path] == nil {
+				rules[path] = "read"
+			}
+		}
+	}
+	var hide func(path string)
+	hide = func(path string) {
+		switch {
+		case path == c.top || slices.Contains(reads, path):
+		case slices.ContainsFunc(reads, func(read string) bool { return within(path, read) }):
+			entries, _ := os.ReadDir(path)
+			for _, entry := range entries {
+				hide(filepath.Join(path, entry.Name()))
+			}
+		case codexIsDir(path):
+			rules[path] = "deny"
+		}
+	}
+	if all, found := c.allCheckouts(); found {
+		hide(all)
+	}
+}
+
+// instructionsIn returns a checkout's AGENTS.md files, which Codex skips in a folder that it distrusts.
+func (c *codexSettings) instructionsIn(in *checkout) string {
+	room, set := c.merged["project_doc_max_bytes"].(int64)
+	if !set {
+		room = 32 << 10
+	}
+	fallbacks, _ := c.merged["project_doc_fallback_filenames"].([]any)
+	var all strings.Builder
+	for _, folder := range in.folders() {
+		for _, name := range append([]any{"AGENTS.override.md", "AGENTS.md"}, fallbacks...) {
+			path := filepath.Join(folder, fmt.Sprint(name))
+			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || in.strays(path, true) {
+				continue
+			}
+			if file, err := os.Open(path); err == nil {
+				saved, _ := io.ReadAll(io.LimitReader(file, room))
+				if _ = file.Close(); len(saved) > 0 {
+					room -= int64(len(saved))
+					name, _ := filepath.Rel(in.top, path)
+					fmt.Fprintf(&all, "The repository's instructions, from %s:\n\n%s\n\n", name, strings.ToValidUTF8(string(text.DecodeBytes(saved)), ""))
+				}
+			}
+			break
+		}
+	}
+	return all.String()
 }

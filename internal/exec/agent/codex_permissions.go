@@ -92,15 +92,7 @@ func (c *codexSettings) narrowedProfile(t turn) codexTable {
 		rules[folder] = granted
 	}
 	if t.checkout != nil {
-		if all, found := t.checkout.allCheckouts(); found {
-			rules[all] = "deny"
-		}
-		// A rule for the workspace itself is there under --allow-write, and must not be outranked.
-		for _, path := range append([]string{t.checkout.top}, t.checkout.reads...) {
-			if path = realPath(path); rules[path] == nil && (!t.allowWrite || path != t.checkout.dir) {
-				rules[path] = "read"
-			}
-		}
+		hideOtherCheckouts(rules, t)
 	}
 	// While any path is denied, Codex keeps even the commands of allow rules
 	// in its sandbox. So the rules can stay loaded, and the forbidden ones hold.

@@ -182,7 +182,7 @@ func (e *Executor) turn(ctx context.Context, job *engine.Job) turn {
 
 func (e *Executor) start(ctx context.Context, job *engine.Job, t turn, said *report) (err error) {
 	if t.checkout != nil {
-		if err := t.checkout.checkLinks(job.ChangesFile); err != nil {
+		if err := t.checkout.checkLinks(job.ChangesFile, e.adapter.facts().rulesGoByName); err != nil {
 			return err
 		}
 	}
@@ -218,8 +218,8 @@ func (e *Executor) start(ctx context.Context, job *engine.Job, t turn, said *rep
 	log.onPanic = events.onPanic
 	stderr := redact.NewWriter(job.Stderr, slices.DeleteFunc([]string{t.thread}, func(id string) bool { return id == "" }))
 	prompt := e.prompt(job, t.thread == "")
-	if how.quote != nil {
-		prompt = []byte(how.quote(string(prompt)))
+	if how.adapt != nil {
+		prompt = []byte(how.adapt(string(prompt)))
 	}
 	started := job.Process(prompt, events)
 	started.Args, started.Env, started.Stderr = how.args, append(started.Env, how.env...), io.MultiWriter(stderr, log)

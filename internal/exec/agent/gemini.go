@@ -23,7 +23,7 @@ func (gemini) facts() Facts {
 	return Facts{
 		Agent:  api.Agent{Name: "gemini", Resume: true, Usage: true},
 		Tested: "0.72.0", Install: "npm install -g @google/gemini-cli@0.72.0",
-		ReadOnly:      true,
+		ReadOnly: true, rulesGoByName: true,
 		SettingsPaths: []string{".gemini", ".geminiignore", ".gitignore", ".agents", ".env", "GEMINI.md"},
 	}
 }
@@ -77,7 +77,7 @@ func (gemini) invoke(t turn) (invocation, error) {
 	}
 	if own.restrictsReading() {
 		// No rule applies to a file that a prompt names as @path.
-		how.quote = strings.NewReplacer(`\@`, `\@`, "@", `\@`).Replace
+		how.adapt = strings.NewReplacer(`\@`, `\@`, "@", `\@`).Replace
 	}
 	return how, own.writePolicy(t.scratch)
 }
