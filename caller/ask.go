@@ -23,6 +23,11 @@ type Request struct {
 	Fork string
 	// Files are the paths of files to attach.
 	Files []string
+	// ChangesBase, a commit's whole ID, is where the run's checkout starts; see
+	// [Client.FindBase]. Changes is the caller's own work on top of it, as
+	// git diff --binary --full-index prints it. Neither is for a follow-up or fork.
+	ChangesBase string
+	Changes     []byte
 	// OnUpload, if set, is told how much of the files has been sent.
 	OnUpload func(sent, total int64)
 	// IdempotencyKey makes a repeat of the request join the same run.
@@ -78,7 +83,7 @@ func (c *Client) invoke(ctx context.Context, request Request, card Card) (*Reply
 
 // post prepares a request, refusing what the relay would refuse or ignore.
 func (c *Client) post(ctx context.Context, path string, request Request, card Card) (call, error) {
-	asked := wire.Request{Input: request.Input, NewConversation: request.NewConversation, ConversationID: request.ConversationID, ForkID: request.Fork}
+	asked := wire.Request{Input: request.Input, NewConversation: request.NewConversation, ConversationID: request.ConversationID, ForkID: request.Fork, Base: request.ChangesBase}
 	if err := asked.Check(); err != nil {
 		return call{}, err
 	}
@@ -88,13 +93,16 @@ func (c *Client) post(ctx context.Context, path string, request Request, card Ca
 	if !card.Has(api.FeatureFork) && request.Fork != "" {
 		return call{}, unsupported(card, "fork conversations")
 	}
+	if err := checkChanges(request, card); err != nil {
+		return call{}, err
+	}
 	body := asked.Encode()
 	if limit := card.Limits.MaxRequestBytes; limit > 0 && int64(len(body)) > limit {
 		return call{}, wire.TooLarge(limit)
 	}
 	post := call{method: http.MethodPost, path: path, keyed: true, maxReply: maxReply(card), header: http.Header{}}
 	var err error
-	if len(request.Files) > 0 {
+	if len(request.Files) > 0 || request.ChangesBase != "" {
 		err = attach(ctx, &post, body, request, card)
 	} else {
 		post.setJSON(body)

@@ -54,7 +54,7 @@ import (
 type Card = api.Card
 
 // Reply is an answer: Result (or ResultBase64, if it is not UTF-8), RunID,
-// ConversationID, Files, Usage and Stderr, among others. See [api.Reply].
+// ConversationID, Files, Changes, Usage and Stderr, among others. See [api.Reply].
 type Reply = api.Reply
 
 // Error is every failure of a Client: Code, Message, Hint, Retryable and, of a

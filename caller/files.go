@@ -35,8 +35,8 @@ func attach(ctx context.Context, post *call, body []byte, request Request, card 
 			defer context.AfterFunc(ctx, func() { writer.CloseWithError(ended(ctx)) })()
 			parts := multipart.NewWriter(writer)
 			_ = parts.SetBoundary(boundary)
-			counter := &uploadCounter{total: total, report: request.OnUpload}
-			writer.CloseWithError(writeParts(parts, body, request.Files, counter))
+			counter := &uploadCounter{total: total + int64(len(request.Changes)), report: request.OnUpload}
+			writer.CloseWithError(writeParts(parts, body, request, counter))
 		}()
 		return reader
 	}
@@ -44,7 +44,9 @@ func attach(ctx context.Context, post *call, body []byte, request Request, card 
 }
 
 func checkFiles(paths []string, card Card) (total int64, err error) {
-	if !card.Has(api.FeatureFiles) {
+	if len(paths) == 0 {
+		return 0, nil
+	} else if !card.Has(api.FeatureFiles) {
 		return 0, unsupported(card, "take files").WithHint("put the text in the prompt, or ask the publisher to run relay serve with --files")
 	}
 	if len(paths) > card.Limits.MaxFiles {
@@ -74,11 +76,20 @@ func unattachable(err error) error {
 	return api.LocalError.Errorf("cannot attach a file: %v", err).WithCause(err).WithHint("check its path and permissions")
 }
 
-func writeParts(parts *multipart.Writer, body []byte, paths []string, counter io.Writer) error {
+func writeParts(parts *multipart.Writer, body []byte, request Request, counter io.Writer) error {
 	if err := parts.WriteField(wire.RequestPart, string(body)); err != nil {
 		return err
 	}
-	for _, path := range paths {
+	if len(request.Changes) > 0 {
+		part, err := parts.CreateFormField(wire.ChangesPart)
+		if err != nil {
+			return err
+		}
+		if _, err := io.MultiWriter(part, counter).Write(request.Changes); err != nil {
+			return err
+		}
+	}
+	for _, path := range request.Files {
 		part, err := parts.CreateFormFile(wire.FilePart, filepath.Base(path))
 		if err != nil {
 			return err

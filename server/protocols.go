@@ -5,13 +5,16 @@ import (
 	"encoding/base64"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"unicode/utf8"
 
 	"relay/caller/api"
+	"relay/internal/guide"
 	"relay/internal/protocol"
 	"relay/internal/protocol/a2a"
 	"relay/internal/protocol/mcp"
+	"relay/internal/wire"
 )
 
 const (
@@ -84,7 +87,13 @@ func (s *Server) serveMCP(w http.ResponseWriter, r *http.Request, v visit) error
 		limit = max(limit, e.MaxRequestBytes)
 		s.traffic.bodies.fit(e.MaxRequestBytes)
 		s.traffic.replies.fit(e.MaxOutputBytes)
-		capabilities = append(capabilities, mcp.Capability{Card: s.cardOf(e), Runs: mcp.Local{Session: e.Engine.As(v.caller)}})
+		address := s.dialledURL(r)
+		if v.Capability == nil {
+			address += wire.CapabilityPrefix + url.PathEscape(e.Name)
+		}
+		capabilities = append(capabilities, mcp.Capability{
+			Card: s.cardOf(e), Runs: mcp.Local{Session: e.Engine.As(v.caller)}, URL: address, Flags: guide.Flags(address, s.Pin()),
+		})
 	}
 	return v.serveRPC(r, limit+envelopeBytes, mcp.Content(), func(r *http.Request, message *protocol.Message) error {
 		config := mcp.Config{Patience: s.config.MCPWait, Replies: v.reply, OnRefusal: func(err error) { s.noteRefusal(v, r.Pattern, err) }}

@@ -11,13 +11,14 @@ import (
 
 type askCommand struct {
 	callFlags
-	NewConversation bool     `xor:"conversation" group:"The request" help:"Start a conversation; the reply has its ID."`
-	Conversation    *string  `xor:"conversation" group:"The request" placeholder:"ID" help:"Continue a conversation."`
-	Fork            *string  `xor:"conversation" group:"The request" placeholder:"ID" help:"Start a conversation from the history of this one."`
-	File            []string `sep:"none" group:"The request" placeholder:"PATH" help:"Attach a file. Repeatable."`
-	IdempotencyKey  string   `group:"The request" placeholder:"KEY" help:"A repeat with the same key joins the same run."`
-	Retry           duration `group:"The request" placeholder:"TIME" help:"Keep trying this long while the relay is busy."`
-	Detach          bool     `xor:"wait,stream,output" group:"The answer" help:"Print the run and leave; collect it with relay result."`
+	NewConversation bool        `xor:"conversation" group:"The request" help:"Start a conversation; the reply has its ID."`
+	Conversation    *string     `xor:"conversation" group:"The request" placeholder:"ID" help:"Continue a conversation."`
+	Fork            *string     `xor:"conversation" group:"The request" placeholder:"ID" help:"Start a conversation from the history of this one."`
+	File            []string    `sep:"none" group:"The request" placeholder:"PATH" help:"Attach a file. Repeatable."`
+	WithChanges     changesFlag `group:"The request" help:"Send what your git checkout has beyond the published ref, or beyond BASE with --with-changes=BASE."`
+	IdempotencyKey  string      `group:"The request" placeholder:"KEY" help:"A repeat with the same key joins the same run."`
+	Retry           duration    `group:"The request" placeholder:"TIME" help:"Keep trying this long while the relay is busy."`
+	Detach          bool        `xor:"wait,stream,output" group:"The answer" help:"Print the run and leave; collect it with relay result."`
 	collectFlags
 
 	Prompt []string `arg:"" optional:"" help:"What to ask. A part that is - stands for stdin, as does no prompt at all."`
@@ -38,6 +39,10 @@ func (c *askCommand) run(out *output) error {
 			return api.UsageError.Errorf("--fork is empty").WithHint("give the conversation_id of an earlier reply")
 		}
 	}
+	if c.WithChanges.given && request.ConversationID+request.Fork != "" {
+		return api.UsageError.Errorf("a conversation keeps the files that it began with, so --with-changes is not for a follow-up or fork").
+			WithHint("leave it out, or use --new-conversation")
+	}
 	collector := c.collector(&c.callFlags, out)
 	request.OnUpload = out.status.transfer("sending")
 	return c.call(out, request.NewConversation || request.ConversationID != "" || request.Fork != "", func(ctx context.Context, client *caller.Client) (err error) {
@@ -53,13 +58,17 @@ func (c *askCommand) run(out *output) error {
 		if !card.Has(api.FeatureRuns) {
 			return c.askWithoutRuns(ctx, client, request, out)
 		}
-		if err := collector.prepare(card); err != nil {
+		if err := collector.prepare(ctx, card); err != nil {
+			return err
+		}
+		if err := c.WithChanges.addTo(ctx, &request, client, card, out); err != nil {
 			return err
 		}
 		run, err := client.Start(ctx, request)
 		if err != nil {
 			return err
 		}
+		collector.noteFork(run, request.Fork)
 		if run.Status == api.StatusPendingApproval && out.person && !c.Stream {
 			out.note("relay: %s waits for the publisher's approval", run.RunID)
 		}
@@ -74,6 +83,7 @@ func (c *askCommand) askWithoutRuns(ctx context.Context, client *caller.Client, 
 	for flag, used := range map[string]bool{
 		"--stream": c.Stream, "--detach": c.Detach, "--wait": c.Wait != nil, "--idempotency-key": c.IdempotencyKey != "",
 		"--file": len(c.File) > 0, "--output-dir": c.OutputDir != "",
+		"--patch": c.Patch != "", "--apply": c.Apply, "--with-changes": c.WithChanges.given,
 	} {
 		if used {
 			return api.Unsupported.Errorf("%s needs a relay, and this server is open-agent-relay 0.1", flag).

@@ -13,6 +13,7 @@ import (
 	"relay/caller"
 	"relay/caller/api"
 	"relay/internal/client"
+	"relay/internal/client/checkout"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -23,6 +24,8 @@ type collectFlags struct {
 	Stream    bool      `xor:"stream" group:"The answer" help:"Print output as it comes (JSON Lines under --json)."`
 	OutputDir string    `xor:"output" group:"The answer" placeholder:"DIR" help:"Save the run's files here."`
 	Overwrite bool      `group:"The answer" help:"Let those files replace different ones."`
+	Patch     string    `group:"The answer" placeholder:"FILE" help:"Save the conversation's changes as a patch."`
+	Apply     bool      `group:"The answer" help:"Apply those changes to your git checkout, all or nothing."`
 }
 
 // collector takes a run to the end of a command, the same way for ask and result.
@@ -33,6 +36,8 @@ type collector struct {
 	began time.Time
 	// openLine says that streamed output has not ended its last line.
 	openLine bool
+	// checkout is set under --apply.
+	checkout *checkout.Checkout
 }
 
 func (f *collectFlags) collector(call *callFlags, out *output) *collector {
@@ -41,11 +46,14 @@ func (f *collectFlags) collector(call *callFlags, out *output) *collector {
 }
 
 // prepare fails before a run is paid for if its files could not be saved.
-func (c *collector) prepare(card caller.Card) error {
-	if c.OutputDir == "" {
-		return nil
+func (c *collector) prepare(ctx context.Context, card caller.Card) error {
+	if c.patchFlag() != "" && !card.Has(api.FeatureWorktree) {
+		return needsWorktree(c.patchFlag())
 	}
-	if !card.Has(api.FeatureFiles) {
+	if err := c.preparePatch(ctx); err != nil || c.OutputDir == "" {
+		return err
+	}
+	if !card.Has(api.FeatureFiles) && !card.Has(api.FeatureWorktree) {
 		return api.Unsupported.Errorf("--output-dir needs a relay that returns files").WithHint("leave it out, or ask the publisher to pass --files")
 	}
 	if err := os.MkdirAll(c.OutputDir, 0o777); err != nil {
@@ -93,18 +101,37 @@ func (c *collector) collect(ctx context.Context, relay *caller.Client, run calle
 	if run.AnswerTruncated {
 		c.out.warn("%s", wire.TruncatedWarning)
 	}
+	return c.showFinished(ctx, relay, run)
+}
+
+func (c *collector) showFinished(ctx context.Context, relay *caller.Client, run caller.Run) error {
+	summary, applied, err := c.takePatch(ctx, relay, run)
 	switch {
+	case err != nil && !c.out.person:
+		return err
 	case c.out.lines:
-		return c.out.object(api.Event{Type: api.EventDone, Run: run})
+		return c.out.object(struct {
+			api.Event
+			Applied []string `json:"applied,omitzero"`
+		}{api.Event{Type: api.EventDone, Run: run}, applied})
+	case c.out.json:
+		return c.out.object(struct {
+			*api.Reply
+			Applied []string `json:"applied,omitzero"`
+		}{run.Reply, applied})
 	case c.Stream:
 		showNotes(c.out, run.Reply)
-		return nil
+	default:
+		err = cmp.Or(err, showReply(c.out, run.Reply))
 	}
-	return showReply(c.out, run.Reply)
+	if summary != "" {
+		c.out.note("%s", summary)
+	}
+	return err
 }
 
 func (c *collector) saveFiles(ctx context.Context, relay *caller.Client, run caller.Run) error {
-	if len(run.Files) == 0 {
+	if _, hasPatch := wire.PatchOf(run.Reply); len(run.Files) == 0 || hasPatch && len(run.Files) == 1 && c.OutputDir == "" {
 		return nil
 	}
 	if c.OutputDir == "" {
@@ -115,8 +142,7 @@ func (c *collector) saveFiles(ctx context.Context, relay *caller.Client, run cal
 	if err == nil {
 		return nil
 	}
-	failure := wire.AsError(err, api.LocalError)
-	failure.RunID, failure.Retryable = run.RunID, false
+	failure := failureOf(run, err)
 	if errors.Is(err, fs.ErrExist) {
 		return failure.WithHint("nothing was overwritten; choose another --output-dir, or run: %s --overwrite", c.nextCommand(run))
 	}
@@ -189,6 +215,12 @@ func (c *collector) nextCommand(run caller.Run) string {
 	}
 	if c.Overwrite {
 		words = append(words, "--overwrite")
+	}
+	if c.Patch != "" {
+		words = append(words, "--patch="+c.Patch)
+	}
+	if c.Apply {
+		words = append(words, "--apply")
 	}
 	for i, word := range words {
 		words[i] = text.ShellWord(word)

@@ -31,6 +31,9 @@ type resultCommand struct {
 func (c *resultCommand) run(out *output) error {
 	collector := c.collector(&c.callFlags, out)
 	return c.call(out, false, func(ctx context.Context, client *caller.Client) error {
+		if err := collector.preparePatch(ctx); err != nil {
+			return err
+		}
 		out.status.start()
 		return collector.collect(ctx, client, caller.Run{RunID: c.RunID}, false)
 	})

@@ -5,12 +5,14 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
 
 	"relay/caller"
 	"relay/caller/api"
+	"relay/internal/guide"
 	"relay/internal/protocol/mcp"
 	"relay/internal/text"
 	"relay/internal/wire"
@@ -96,7 +98,15 @@ func toolsAt(ctx context.Context, target Login) (tools []mcp.Capability, err err
 		if err != nil {
 			return nil, err
 		}
-		tools = append(tools, mcp.Capability{Name: wire.PlainName(card.Name), Card: card, Runs: remoteRuns{client, card}})
+		tool := mcp.Capability{Name: wire.PlainName(card.Name), Card: card, Runs: remoteRuns{client, card}, URL: target.URL, Flags: guide.Flags(target.URL, target.Pin)}
+		if target.Name != "" {
+			tool.Flags = guide.Flags(target.Name, "")
+		}
+		if len(root.Choices) > 0 {
+			tool.URL += "/c/" + url.PathEscape(choice.Name)
+			tool.Flags += " " + text.ShellWord("--capability="+choice.Name)
+		}
+		tools = append(tools, tool)
 	}
 	return tools, nil
 }
@@ -117,6 +127,14 @@ func (r remoteRuns) Start(ctx context.Context, asked wire.Request) (api.Run, err
 		return api.Run{}, err
 	}
 	return api.Run{Status: api.StatusSucceeded, Reply: reply}, nil
+}
+
+func (r remoteRuns) Patch(ctx context.Context, run api.Run) ([]byte, error) {
+	patch, err := FetchPatch(ctx, r.Client, run)
+	if err == nil && run.ConversationID != "" {
+		_, _ = PatchesOf(run.ConversationID).Keep(patch) // the client may apply it by itself
+	}
+	return patch, err
 }
 
 func (r remoteRuns) Wait(ctx context.Context, id string, until time.Time, onEvent func(api.Event)) (api.Run, error) {

@@ -37,3 +37,15 @@ func IsCommitID(id string) bool {
 func TakesNoChanges() *api.Error {
 	return api.InvalidRequest.Errorf("this relay gives runs no checkout to put your changes in").WithHint("send the diff as text, or ask the publisher to pass --worktree")
 }
+
+// PatchOf finds the patch among the files of a reply, which may be nil.
+func PatchOf(reply *api.Reply) (api.File, bool) {
+	if reply != nil && reply.Changes != nil {
+		for _, file := range reply.Files {
+			if file.Name == PatchName {
+				return file, true
+			}
+		}
+	}
+	return api.File{}, false
+}

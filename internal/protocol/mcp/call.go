@@ -25,6 +25,8 @@ type call struct {
 	*mcp.CallToolRequest
 	RunID string
 	until time.Time
+	// at is the capability that has the run, once that is known.
+	at Capability
 }
 
 func readCall(request *mcp.CallToolRequest, until time.Time) (*call, error) {
@@ -37,7 +39,7 @@ func readCall(request *mcp.CallToolRequest, until time.Time) (*call, error) {
 	if wire.Unmarshal(request.Params.Arguments, &arguments) != nil {
 		return nil, api.InvalidRequest.Errorf("the arguments do not fit the tool's schema").WithHint("check their names and types")
 	}
-	return &call{request, strings.TrimSpace(arguments.RunID), until}, nil
+	return &call{CallToolRequest: request, RunID: strings.TrimSpace(arguments.RunID), until: until}, nil
 }
 
 // wait reports progress meanwhile, if the client asked for it.

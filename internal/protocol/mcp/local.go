@@ -3,6 +3,8 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"io"
+	"os"
 	"time"
 
 	"relay/caller/api"
@@ -48,6 +50,19 @@ func (l Local) Wait(ctx context.Context, id string, until time.Time, onEvent fun
 		})
 	}
 	return state, err
+}
+
+// Patch implements Runs.
+func (l Local) Patch(_ context.Context, run api.Run) (patch []byte, err error) {
+	found, err := l.Session.Get(run.RunID)
+	if err != nil {
+		return nil, err
+	}
+	missing := found.DeliverFile(wire.PatchName, func(file *os.File, listed api.File) bool {
+		patch, err = io.ReadAll(io.NewSectionReader(file, 0, listed.Size))
+		return err == nil
+	})
+	return patch, cmp.Or(missing, err)
 }
 
 // Cancel implements Runs.

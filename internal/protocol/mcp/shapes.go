@@ -3,10 +3,12 @@ package mcp
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"relay/caller/api"
+	"relay/internal/text"
 	"relay/internal/wire"
 )
 
@@ -35,17 +37,30 @@ type outcome struct {
 	Error *api.Error `json:"error,omitzero"`
 }
 
-func resultOf(run api.Run, err error) *mcp.CallToolResult {
+func hintFor(run api.Run, command string) string {
+	var hints []string
+	if run.AnswerTruncated {
+		hints = append(hints, "Warning: "+wire.TruncatedWarning)
+	}
+	_, hasPatch := wire.PatchOf(run.Reply)
+	if len(run.Files) > 1 || len(run.Files) == 1 && !hasPatch {
+		hints = append(hints, "To save its files, run: "+command+" --output-dir DIR")
+	}
+	if hasPatch {
+		hints = append(hints, "It made a patch, which --patch FILE saves. To apply it to your checkout, run: "+command+" --apply")
+	}
+	return strings.Join(hints, "\n")
+}
+
+func resultOf(run api.Run, flags string, err error) *mcp.CallToolResult {
 	out := outcome{RunID: run.RunID, Status: run.Status, Reply: run.Reply, Error: run.Error}
 	switch {
 	case err != nil:
 		out.Error = wire.AsError(err, api.LocalError)
 	case !run.Finished():
 		out.Hint = fmt.Sprintf(`Not finished yet. Do not ask again: call %s with {"run_id":%q}, or %s to stop it.`, resultTool, run.RunID, cancelTool)
-	case run.Reply != nil && run.AnswerTruncated:
-		out.Hint = "Warning: " + wire.TruncatedWarning
-	case run.Reply != nil && len(run.Files) > 0:
-		out.Hint = "To save its files, run: relay result " + run.RunID + " --output-dir DIR"
+	case run.Reply != nil:
+		out.Hint = hintFor(run, "relay result "+text.ShellWord(run.RunID)+" "+flags)
 	}
 	// Some clients show the model only the text, and others only the structure.
 	encoded := wire.Marshal(out)

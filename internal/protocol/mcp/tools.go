@@ -37,6 +37,8 @@ type Runs interface {
 	// Wait returns the run once it has finished, or at until. onEvent may be nil.
 	Wait(ctx context.Context, id string, until time.Time, onEvent func(api.Event)) (api.Run, error)
 	Cancel(ctx context.Context, id string) (api.Run, error)
+	// Patch returns the content of a run's patch.
+	Patch(context.Context, api.Run) ([]byte, error)
 }
 
 // Capability is what one tool calls.
@@ -45,6 +47,8 @@ type Capability struct {
 	Name string
 	Card api.Card
 	Runs Runs
+	// URL is what its routes are under, and Flags take the relay command there.
+	URL, Flags string
 }
 
 // Config holds for all tools. Its zero value works.
@@ -62,7 +66,7 @@ type Server struct {
 	config Config
 	// life cancels every call when it ends.
 	life      context.Context
-	startedAt *lru.Cache[string, Runs]
+	startedAt *lru.Cache[string, Capability]
 	// message is the one request that a server over HTTP answers.
 	message *protocol.Message
 
@@ -74,7 +78,7 @@ type Server struct {
 func New(life context.Context, config Config) *Server {
 	config.Patience = cmp.Or(config.Patience, usualTimeout)
 	s := &Server{config: config, life: life}
-	s.startedAt, _ = lru.New[string, Runs](maxRemembered)
+	s.startedAt, _ = lru.New[string, Capability](maxRemembered)
 	s.Server = mcp.NewServer(&mcp.Implementation{Name: "relay", Version: version.Number()}, &mcp.ServerOptions{
 		Instructions: instructions,
 		// The tools depend on the key.
@@ -126,7 +130,14 @@ func (s *Server) offer(tool *mcp.Tool, do func(context.Context, *call) (api.Run,
 		if s.config.Replies != nil {
 			s.config.Replies.Reply(run.Reply)
 		}
-		return resultOf(run, err), nil
+		if err != nil {
+			return resultOf(run, "", err), nil
+		}
+		result := resultOf(run, call.at.Flags, nil)
+		if file, found := wire.PatchOf(run.Reply); found {
+			result.Content = append(result.Content, call.at.patchResource(ctx, run, file))
+		}
+		return result, nil
 	})
 }
 
@@ -135,6 +146,7 @@ func (s *Server) ask(ctx context.Context, call *call, c Capability) (api.Run, er
 	if err != nil {
 		return api.Run{}, err
 	}
+	call.at = c
 	run, err := c.Runs.Start(ctx, request)
 	if call.Params.Arguments = nil; s.message != nil {
 		s.message.Release()
@@ -143,7 +155,7 @@ func (s *Server) ask(ctx context.Context, call *call, c Capability) (api.Run, er
 		return run, err
 	}
 	id := run.RunID
-	s.startedAt.Add(id, c.Runs)
+	s.startedAt.Add(id, c)
 	run, err = call.wait(ctx, c.Runs, id)
 	if ctx.Err() != nil {
 		lastWord, release := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
@@ -168,8 +180,9 @@ func (s *Server) onRun(call *call, do func(Runs) (api.Run, error)) (api.Run, err
 	if strings.Trim(call.RunID, ".") == "" {
 		return api.Run{}, api.InvalidRequest.Errorf("there is no run_id").WithHint("pass the one that the unfinished call returned")
 	}
-	if runs, known := s.startedAt.Get(call.RunID); known {
-		return do(runs)
+	if c, known := s.startedAt.Get(call.RunID); known {
+		call.at = c
+		return do(c.Runs)
 	}
 	s.mu.Lock()
 	all := slices.Clone(s.all)
@@ -177,6 +190,7 @@ func (s *Server) onRun(call *call, do func(Runs) (api.Run, error)) (api.Run, err
 	var failure error = api.RunNotFound.Errorf("there is no such run: it is another caller's, it expired, or the relay restarted").WithHint("ask again")
 	for _, c := range all {
 		if run, err := do(c.Runs); err == nil {
+			call.at = c
 			return run, nil
 		} else if !errors.Is(err, api.RunNotFound) && !errors.Is(err, api.Unsupported) {
 			failure = err
