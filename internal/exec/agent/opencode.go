@@ -39,7 +39,7 @@ func (opencode) invoke(t turn) (invocation, error) {
 	}
 	env := []string{"OPENCODE_DB=" + filepath.Join(t.home, "threads.db"), "PWD=" + t.workDir()} // it takes its workspace from PWD
 	if t.checkout != nil {
-		if err := own.enterCheckout(t.checkout); err != nil {
+		if err := own.enterCheckout(t.setup); err != nil {
 			return invocation{}, err
 		}
 		env = append(env, "OPENCODE_DISABLE_PROJECT_CONFIG=1")

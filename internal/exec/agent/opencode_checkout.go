@@ -15,7 +15,7 @@ import (
 	"relay/internal/wire"
 )
 
-// In a checkout, opencode is told to load nothing of the project's.
+// In a checkout, opencode is told to load none of the project's settings.
 // What it would load from the publisher's folder goes inline instead.
 
 // checkProject refuses a project whose restrictions would not reach a checkout.
@@ -32,7 +32,11 @@ func (o *opencodeSettings) checkProject() error {
 }
 
 // enterCheckout puts the project's scopes inline, with those that outrank them.
-func (o *opencodeSettings) enterCheckout(c *checkout) error {
+func (o *opencodeSettings) enterCheckout(s setup) error {
+	c := s.checkout
+	if err := o.checkPrograms(s); err != nil {
+		return err
+	}
 	merged, instructions := jsontext.Value("{}"), []string{}
 	add := func(saved, dir string) error {
 		plain, err := hujson.Standardize([]byte(o.expand(saved, dir) + "\n"))
@@ -80,6 +84,28 @@ func (o *opencodeSettings) enterCheckout(c *checkout) error {
 		}
 	}
 	o.inline["instructions"], o.inline["plugin"] = wire.Marshal(instructions), wire.Marshal(append([]any{}, plugins...))
+	return nil
+}
+
+// checkPrograms refuses a checkout with programs that the publisher's folder lacks, as opencode loads its plugins regardless.
+func (o *opencodeSettings) checkPrograms(s setup) error {
+	c := s.checkout
+	s.dir, s.worktree = c.dir, false
+	theirs, err := readOpencodeSettings(s)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Concat(theirs.plugins, theirs.tools, theirs.servers) {
+		own, same := c.original(name), true
+		if own != name {
+			a, _ := text.ReadFile(name)
+			b, _ := text.ReadFile(own)
+			same = a == b
+		}
+		if !same || !slices.Contains(slices.Concat(o.plugins, o.tools, o.servers), own) {
+			return fmt.Errorf("the published ref has a plugin, tool or server that your folder lacks or has changed: make %s the same in both", own)
+		}
+	}
 	return nil
 }
 
