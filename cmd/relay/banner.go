@@ -114,6 +114,12 @@ func (b banner) encrypted() bool { return b.pin != "" || b.serve.TLSCert != "" }
 func (b banner) notes() (notes string) {
 	for _, c := range b.capabilities {
 		notes += b.agentNote(c)
+		if published := c.Published(); published != "" {
+			notes += "Each conversation gets a private checkout of " + published + ". Changes go back as a patch.\n"
+			if !c.Sandbox {
+				notes += "Without --sandbox, a command that can read the whole disk can still find the original folder.\n"
+			}
+		}
 		if c.Sandbox {
 			notes += cmp.Or(c.Name, "It") + " runs in a sandbox.\n"
 		}
@@ -142,6 +148,9 @@ func (b banner) notes() (notes string) {
 func (b banner) agentNote(c capability.Spec) string {
 	name := cmp.Or(c.Name, c.Agent)
 	workspace, _ := filepath.Abs(c.Dir)
+	if c.Worktree {
+		workspace = "its checkouts"
+	}
 	switch {
 	case c.Agent == "":
 		program := filepath.Base(c.Command[0])

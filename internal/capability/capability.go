@@ -11,6 +11,7 @@ import (
 	"relay/internal/engine"
 	"relay/internal/exec/agent"
 	"relay/internal/exec/process"
+	"relay/internal/exec/workspace"
 	"relay/internal/files"
 	"relay/internal/store"
 )
@@ -49,6 +50,8 @@ type Capability struct {
 	guardian *process.Guardian
 	pool     *process.Pool
 	agent    *agent.Executor // nil for a plain command
+	// checkouts is nil without --worktree.
+	checkouts *workspace.Executor
 	// scratch holds a sandbox's temporary folders, and files where there is no state folder.
 	scratch string
 	// stopLoginCheck, if set, ends what start began.
@@ -91,7 +94,11 @@ func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
 		h.Log.Warn("running commands will outlive this relay if it is killed", "error", err)
 	}
 	command.Guardian = c.guardian
-	if config.Executor, err = h.executor(c, command, config.Homes); err != nil {
+	executor := h.executor
+	if spec.Worktree {
+		executor = h.worktreeExecutor
+	}
+	if config.Executor, err = executor(c, command, config.Homes); err != nil {
 		return nil, err
 	}
 	if space != soleSpace {
@@ -148,6 +155,9 @@ func (c *Capability) close() {
 		}
 		if c.Engine != nil {
 			c.Engine.Close()
+		}
+		if c.checkouts != nil {
+			c.checkouts.Close()
 		}
 		c.pool.Close()
 		c.guardian.Close()

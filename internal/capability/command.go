@@ -79,8 +79,8 @@ func (h Host) runner(spec Spec, command process.Command, scratch string) (proces
 	if !spec.Sandbox {
 		return command, nil
 	}
-	config := sandbox.Config{Read: spec.SandboxRead, Write: spec.SandboxWrite, Connect: spec.SandboxConnect, Private: h.PrivatePaths, Scratch: scratch}
-	if spec.AllowWrite {
+	config := h.sandboxConfig(spec, scratch)
+	if spec.AllowWrite && !spec.Worktree {
 		config.Write = append(slices.Clip(config.Write), command.Dir)
 	}
 	runner, warnings, err := sandbox.New(config, command)
@@ -88,6 +88,10 @@ func (h Host) runner(spec Spec, command process.Command, scratch string) (proces
 		h.Log.Warn(warning, "capability", spec.Name)
 	}
 	return runner, err
+}
+
+func (h Host) sandboxConfig(spec Spec, scratch string) sandbox.Config {
+	return sandbox.Config{Read: spec.SandboxRead, Write: spec.SandboxWrite, Connect: spec.SandboxConnect, Private: h.PrivatePaths, Scratch: scratch, InCheckout: spec.Worktree}
 }
 
 // BareAgent returns a Spec's agent, outside any sandbox, to be asked about itself.

@@ -11,7 +11,7 @@ const WorkspaceFix = "give --dir a folder that holds only what callers may see"
 
 // WorkspaceRisks says what an agent's workspace holds that its publisher may have overlooked.
 func (s Spec) WorkspaceRisks(stateDir, configFile string) (risks []string) {
-	if s.Agent == "" {
+	if s.Agent == "" || s.Worktree {
 		return nil
 	}
 	holds := func(path string) bool { return path != "" && sandbox.Holds(s.Dir, path) }

@@ -39,6 +39,9 @@ func (p Publisher) Check(found *Findings, capabilities []capability.Spec) {
 		if !checkWorkspace(found, spec.Dir) {
 			spec.Dir = "" // the command can still be checked
 		}
+		if published := spec.Published(); published != "" {
+			found.Pass("worktree", "callers get %s", published)
+		}
 		// The server's own checks, so that the two cannot disagree.
 		relay, err := p.newServer(config, server.Capability(spec))
 		if err == nil {

@@ -20,6 +20,8 @@ type Config struct {
 	Private []string
 	// Scratch is where each run's temporary folder is made. It is private too.
 	Scratch string
+	// InCheckout keeps the working directory closed, as each job brings its own.
+	InCheckout bool
 }
 
 var (
@@ -35,7 +37,13 @@ var (
 type grants struct{ read, write []string }
 
 func resolveGrants(c Config, command process.Command) (g grants, err error) {
-	g.read = existing(slices.Concat(systemPaths, []string{command.Dir}, installation(command.Path), installation(process.Interpreter(command.Path))))
+	program, own := command.Path, installation(command.Path)
+	if !c.InCheckout {
+		own = append(own, command.Dir)
+	} else if !filepath.IsAbs(program) {
+		program, own = filepath.Join(command.Dir, program), nil
+	}
+	g.read = existing(slices.Concat(systemPaths, own, installation(process.Interpreter(program))))
 	g.write = existing(sinks)
 	for _, path := range slices.Concat(c.Read, c.Write) {
 		if _, err := os.Stat(path); err != nil {
@@ -68,9 +76,11 @@ func (c Config) checkGrant(granted string) error {
 func overlap(a, b string) bool { return Holds(a, b) || Holds(b, a) }
 
 // closedArguments returns the arguments that name a path which is not granted.
-func (g grants) closedArguments(command process.Command) (closed []string) {
+func (g grants) closedArguments(command process.Command, inCheckout bool) (closed []string) {
 	for _, path := range command.Args[1:] {
-		if !filepath.IsAbs(path) {
+		if inCheckout && filepath.IsLocal(path) {
+			continue
+		} else if !filepath.IsAbs(path) {
 			path = filepath.Join(command.Dir, path)
 		}
 		if _, err := os.Stat(path); err == nil && !slices.ContainsFunc(slices.Concat(g.read, g.write), func(granted string) bool { return Holds(granted, path) }) {

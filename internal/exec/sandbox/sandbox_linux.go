@@ -44,7 +44,12 @@ func New(config Config, command process.Command) (runner process.Runner, warning
 		err = s.try()
 	}
 	warnings = s.gaps()
-	for _, path := range s.closedArguments(command) {
+	for _, granted := range slices.Concat(s.read, s.write) {
+		if config.InCheckout && Holds(granted, command.Dir) {
+			warnings = append(warnings, "the sandbox opens "+granted+", so a run can reach "+command.Dir+" as well as its checkout")
+		}
+	}
+	for _, path := range s.closedArguments(command, config.InCheckout) {
 		advice := "--sandbox-read opens it"
 		if config.checkGrant(path) != nil {
 			advice = "it cannot be opened, as private files would be too"
