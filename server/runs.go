@@ -97,10 +97,13 @@ func findBase(w http.ResponseWriter, r *http.Request, v visit) error {
 	return err
 }
 
-func listRuns(w http.ResponseWriter, _ *http.Request, v visit) error {
+func listRuns(w http.ResponseWriter, r *http.Request, v visit) error {
 	var list wire.RunList
+	conversation := r.URL.Query().Get("conversation_id")
 	for _, found := range v.session().List() {
-		list.Runs = append(list.Runs, found.Summary())
+		if conversation == "" || found.ConversationID() == conversation {
+			list.Runs = append(list.Runs, found.Summary())
+		}
 	}
 	writeJSON(w, http.StatusOK, list)
 	return nil

@@ -83,7 +83,7 @@ func (c *collector) takePatch(ctx context.Context, relay *caller.Client, run cal
 	if !c.Apply {
 		return summary, nil, nil
 	}
-	if applied, err = patches.Apply(ctx, c.checkout, patch); err != nil {
+	if applied, err = patches.Apply(ctx, c.checkout, patch, patches.Missing(ctx, relay, run)); err != nil {
 		return "", nil, c.notApplied(run, err, patch, cmp.Or(c.Patch, kept))
 	} else if len(applied) == 0 {
 		return summary + "\nNothing to apply: your checkout is up to date", []string{}, nil
@@ -114,7 +114,7 @@ func (c *collector) offerPatch(run caller.Run, patches client.Patches, summary s
 func (c *collector) keep(patches client.Patches, patch []byte) string {
 	path, err := patches.Keep(patch)
 	if err != nil {
-		c.out.warn("cannot keep a copy of the patch (%v), so undo it before you --apply a follow-up", err)
+		c.out.warn("cannot keep a copy of the patch (%v), so a follow-up's --apply knows of it only while the relay keeps this run", err)
 		return ""
 	}
 	return path

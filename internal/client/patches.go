@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,11 +18,13 @@ import (
 	"relay/caller/api"
 	"relay/internal/client/checkout"
 	"relay/internal/private"
+	"relay/internal/text"
 	"relay/internal/wire"
 )
 
 const (
 	maxPatchBytes = 1 << 30
+	digestBytes   = 12
 	// maxPatches of each conversation are kept, for patchRetention after the last.
 	maxPatches     = 32
 	patchRetention = 30 * 24 * time.Hour
@@ -59,7 +63,7 @@ func PatchesOf(id string) Patches {
 
 func digest(content []byte) string {
 	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:12])
+	return hex.EncodeToString(sum[:digestBytes])
 }
 
 func (p Patches) path(patch []byte) string { return filepath.Join(p.dir, digest(patch)+".patch") }
@@ -89,9 +93,38 @@ func (p Patches) Inherit(source Patches) {
 	}
 }
 
-// Apply applies a patch to a checkout that may have any of the others.
-func (p Patches) Apply(ctx context.Context, to *checkout.Checkout, patch []byte) ([]string, error) {
-	var others []checkout.Patch
+// Missing fetches the patches of a run's earlier turns that were not kept here,
+// as far as the relay still has them. They may have come by curl, or to another computer.
+func (p Patches) Missing(ctx context.Context, relay *caller.Client, run caller.Run) (missing []checkout.Patch) {
+	var list wire.RunList
+	if run.ConversationID == "" || relay.Call(ctx, http.MethodGet, wire.RunsPath+"?conversation_id="+url.QueryEscape(run.ConversationID), nil, &list) != nil {
+		return nil
+	}
+	own, _ := wire.PatchOf(run.Reply)
+	seen := map[string]bool{own.SHA256: true}
+	for _, turn := range list.Runs[:min(len(list.Runs), maxPatches)] {
+		if turn.Status != api.StatusSucceeded || turn.RunID == run.RunID || turn.CreatedAt.After(run.CreatedAt) {
+			continue
+		}
+		turn, err := relay.Wait(ctx, caller.Run{RunID: turn.RunID}, caller.Waiting{})
+		file, found := wire.PatchOf(turn.Reply)
+		if err != nil || !found || turn.ConversationID != run.ConversationID || seen[file.SHA256] || p.has(file) {
+			continue
+		}
+		seen[file.SHA256] = true
+		if patch, err := FetchPatch(ctx, relay, turn); err == nil {
+			missing = append(missing, checkout.Patch{Content: patch})
+		}
+	}
+	return missing
+}
+
+func (p Patches) has(file caller.File) bool {
+	return slices.Contains(p.newestFirst(), filepath.Join(p.dir, text.Head(file.SHA256, 2*digestBytes)+".patch"))
+}
+
+// Apply applies a patch to a checkout that may have any of those kept, or of others.
+func (p Patches) Apply(ctx context.Context, to *checkout.Checkout, patch []byte, others []checkout.Patch) ([]string, error) {
 	for _, path := range p.newestFirst() {
 		_, unmarked := os.Stat(appliedMark(path, to))
 		if path == p.path(patch) && unmarked != nil {
