@@ -13,6 +13,7 @@ import (
 	"relay/caller/api"
 	"relay/internal/engine"
 	"relay/internal/text"
+	"relay/internal/wire"
 )
 
 // checkout is a private copy of the publisher's repository, in which a turn works.
@@ -163,8 +164,7 @@ var shellWord = regexp.MustCompile(`(>\s*)?("[^"]*"|'[^']*'|[^\s"';&|<>()])+`)
 // instructionFiles are read by a CLI itself, through any link and past its rules.
 var instructionFiles = []string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", ".claude", ".claude/CLAUDE.md", "GEMINI.md"}
 
-// checkLinks refuses a link that strays:
-// among the instructions, or anywhere if the caller's changes can have made one.
+// checkLinks refuses a link that strays: among the instructions or, if rules go by name, among the caller's changes.
 func (c *checkout) checkLinks(changesFile string, rulesGoByName bool) error {
 	var paths []string
 	for _, folder := range c.folders() {
@@ -172,18 +172,22 @@ func (c *checkout) checkLinks(changesFile string, rulesGoByName bool) error {
 			paths = append(paths, filepath.Join(folder, name))
 		}
 	}
-	patch, _ := os.ReadFile(changesFile) // most turns have none
-	if slices.ContainsFunc([]string{"120000", "\nrename to ", "\ncopy to "}, func(mark string) bool { return bytes.Contains(patch, []byte(mark)) }) {
+	if rulesGoByName && changesFile != "" {
+		patch, err := os.ReadFile(changesFile)
+		if err != nil {
+			return wire.Storage(err)
+		}
+		// A link that the patch does not name is --setup's. A quoted name can be any.
+		quotes := regexp.MustCompile(`(?m)^(diff --git|\+\+\+|(rename|copy) (to|new)) .*"`).Match(patch)
 		_ = filepath.WalkDir(c.top, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type() == fs.ModeSymlink {
+			if err == nil && entry.Type() == fs.ModeSymlink && (quotes || bytes.Contains(patch, []byte(filepath.ToSlash(path[len(c.top)+1:])))) {
 				paths = append(paths, path)
 			}
 			return nil
 		})
 	}
 	for _, path := range paths {
-		isInstructions := slices.Contains(instructionFiles, filepath.Base(path)) || strings.Contains(filepath.ToSlash(path), "/.claude/rules")
-		if c.strays(path, isInstructions || rulesGoByName) {
+		if c.strays(path) {
 			name, _ := filepath.Rel(c.top, path)
 			return api.ExecutionFailed.Errorf("the agent was not started, as %q is a link that could get round the publisher's limits", filepath.ToSlash(name)).
 				WithHint("start a new conversation without that link")
@@ -203,8 +207,8 @@ func (e *Executor) checkChanges() error {
 }
 
 // strays reports whether path is a link that the publisher lacks, and that leads out
-// of the checkout or, if strict, to anything but instructions.
-func (c *checkout) strays(path string, strict bool) bool {
+// of the checkout or to anything but instructions.
+func (c *checkout) strays(path string) bool {
 	written, err := os.Readlink(path)
 	if err != nil {
 		return false
@@ -217,5 +221,5 @@ func (c *checkout) strays(path string, strict bool) bool {
 	if target == path {
 		target = pathFrom(filepath.Dir(path), written)
 	}
-	return !within(c.top, target) || strict && !slices.Contains(instructionFiles, filepath.Base(target))
+	return !within(c.top, target) || !slices.Contains(instructionFiles, filepath.Base(target))
 }

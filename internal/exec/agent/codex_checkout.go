@@ -164,7 +164,7 @@ func (c *codexSettings) instructionsIn(in *checkout) string {
 	for _, folder := range in.folders() {
 		for _, name := range append([]any{"AGENTS.override.md", "AGENTS.md"}, fallbacks...) {
 			path := filepath.Join(folder, fmt.Sprint(name))
-			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || in.strays(path, true) {
+			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || in.strays(path) {
 				continue
 			}
 			if file, err := os.Open(path); err == nil {
