@@ -101,6 +101,9 @@ func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
 	if config.Executor, err = executor(c, command, config.Homes); err != nil {
 		return nil, err
 	}
+	if !spec.Worktree && h.Store != nil {
+		config.Executor = workspace.Retire(h.worktreesOf(space, ""), config.Executor)
+	}
 	if space != soleSpace {
 		config.Log = h.Log.With("capability", spec.Name)
 	}

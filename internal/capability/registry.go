@@ -12,6 +12,7 @@ import (
 
 	"relay/caller/api"
 	"relay/internal/engine"
+	"relay/internal/exec/workspace"
 	"relay/internal/wire"
 )
 
@@ -138,7 +139,10 @@ func (r *Registry) SweepRetired() {
 	for _, space := range engine.Spaces(r.Host.Store) {
 		if slices.ContainsFunc(r.open, func(c *Capability) bool { return strings.EqualFold(c.space, space) }) {
 			continue
-		} else if err := engine.SweepRetired(r.Host.placeOf(space, "")); err != nil {
+		}
+		config := r.Host.placeOf(space, "")
+		config.Executor = workspace.Retire(r.Host.worktreesOf(space, ""), nil)
+		if err := engine.SweepRetired(config); err != nil {
 			r.Host.Log.Warn("cannot clear out a capability that is no longer published", "error", err)
 		}
 	}

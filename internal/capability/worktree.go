@@ -3,7 +3,10 @@ package capability
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"relay/internal/engine"
 	"relay/internal/exec/agent"
@@ -30,6 +33,7 @@ func (h Host) worktreeExecutor(c *Capability, command process.Command, homes str
 	for _, caveat := range source.Caveats(ctx) {
 		h.Log.Warn(caveat, "capability", spec.Name)
 	}
+	command.Env = checkoutEnv(command, spec.Sandbox)
 	// What the command names may be for --setup to make.
 	if command, err = fromCheckout(ctx, source, command, len(spec.Setup) == 0); err != nil {
 		return nil, err
@@ -51,6 +55,18 @@ func (h Host) worktreeExecutor(c *Capability, command process.Command, homes str
 	}
 	c.checkouts, err = workspace.New(config, inner)
 	return c.checkouts, err
+}
+
+// checkoutEnv leaves the command's git to find the checkout, and no other repository.
+func checkoutEnv(command process.Command, sandboxed bool) []string {
+	env := slices.DeleteFunc(slices.Clone(command.Env), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"}, name)
+	})
+	if sandboxed && command.Getenv("GIT_CONFIG_GLOBAL") == "" {
+		env = append(env, "GIT_CONFIG_GLOBAL="+os.DevNull) // git stops at a ~/.gitconfig that it may not read
+	}
+	return env
 }
 
 func (h Host) setupRunner(ctx context.Context, c *Capability, source *workspace.Source, command process.Command) (process.Runner, error) {

@@ -201,19 +201,17 @@ func (c *checkout) snapshot(ctx context.Context, changed []difference) (string, 
 		return c.OnDisk, nil
 	}
 	return c.trees.derive(ctx, c.OnDisk, func() error {
-		var gone, present []string
-		sizes, anyNew := map[string]int64{}, false
+		var gone, present, backdated []string
+		stamps, anyNew := map[string]stamp{}, false
 		for _, d := range changed {
 			if anyNew = anyNew || d.added || path.Base(d.path) == ".gitignore"; d.removed {
 				gone = append(gone, d.path)
 			} else {
-				sizes[d.path] = d.size
+				stamps[d.path] = d.stamp
 			}
 		}
-		if len(gone) > 0 {
-			if _, err := c.trees.feed(ctx, joinRecords(gone), "update-index", "--force-remove", "-z", "--stdin"); err != nil {
-				return err
-			}
+		if err := c.trees.updateIndex(ctx, gone, "--force-remove"); err != nil {
+			return err
 		}
 		args := []string{"ls-files", "-z", "-t", "--cached"}
 		if anyNew {
@@ -222,8 +220,13 @@ func (c *checkout) snapshot(ctx context.Context, changed []difference) (string, 
 		known, err := c.trees.run(ctx, args...)
 		var total int64
 		for _, record := range records(known) {
-			if size, isChanged := sizes[record[2:]]; isChanged || record[0] == '?' {
-				present, total = append(present, record[2:]), total+size
+			name, untracked := record[2:], record[0] == '?'
+			now, isChanged := stamps[name]
+			if isChanged || untracked {
+				present, total = append(present, name), total+now.size
+			}
+			if isChanged && !untracked && now.modified != now.changed {
+				backdated = append(backdated, name) // git could take it for unchanged
 			}
 		}
 		if err != nil || len(present) == 0 {
@@ -231,12 +234,9 @@ func (c *checkout) snapshot(ctx context.Context, changed []difference) (string, 
 		} else if total > c.maxChangedBytes {
 			return api.OutputTooLarge.Errorf("the changed files hold %d bytes, too many for a patch (--max-file-bytes), so the turn was undone", total).WithHint(smallerPatchHint)
 		}
-		_, err = c.trees.feed(ctx, joinRecords(present), "update-index", "--add", "--replace", "-z", "--stdin")
-		return err
+		return cmp.Or(c.trees.updateIndex(ctx, backdated, "--force-remove"), c.trees.updateIndex(ctx, present, "--add", "--replace"))
 	})
 }
-
-var errNoCopy = errors.New("the turn changed an ignored file, of which there is no copy")
 
 // rollBack puts back the files that settle last saw. If it fails, the checkout must be made anew.
 func (c *checkout) rollBack(ctx context.Context) error {
@@ -264,7 +264,7 @@ func (c *checkout) rollBack(ctx context.Context) error {
 		}
 	}
 	if err := c.write(ctx, lost); err != nil {
-		return errors.Join(errNoCopy, err)
+		return err // an ignored file was changed, of which there is no copy
 	} else if err := c.rollBackDotGit(ctx, differences); err != nil {
 		return err
 	}

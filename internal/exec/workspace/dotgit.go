@@ -15,7 +15,7 @@ import (
 
 const (
 	alternatesFile = "objects/info/alternates"
-	commandConfig  = "[core]\nbare = false\n[user]\nname = relay\nemail = relay@localhost\n"
+	commandConfig  = "[core]\nbare = false\nexcludesFile = /dev/null\nattributesFile = /dev/null\n[user]\nname = relay\nemail = relay@localhost\n"
 	// maxRefBytes bounds what is remembered of refs, to undo a failed turn's commits.
 	maxRefBytes = 1 << 20
 )

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -54,6 +55,13 @@ func (t *trees) derive(ctx context.Context, tree string, change func() error) (_
 	}
 	t.indexed, err = t.run(ctx, "write-tree", "--missing-ok")
 	return t.indexed, err
+}
+
+func (t *trees) updateIndex(ctx context.Context, paths []string, options ...string) (err error) {
+	if len(paths) > 0 {
+		_, err = t.feed(ctx, joinRecords(paths), slices.Concat([]string{"update-index"}, options, []string{"-z", "--stdin"})...)
+	}
+	return err
 }
 
 func (t *trees) patched(ctx context.Context, tree, patchFile string) (string, error) {

@@ -61,7 +61,7 @@ func (e *Executor) Execute(ctx context.Context, job *engine.Job) (err error) {
 		job.Saved, job.Changes = start.String(), &api.Changes{}
 		return e.inner.Execute(ctx, job)
 	}
-	return e.turn(ctx, job, s)
+	return e.turn(ctx, job, s, first)
 }
 
 // begin returns what the turn starts from, with all that it needs in the conversation's own folder.
@@ -154,9 +154,8 @@ func (e *Executor) build(ctx context.Context, job *engine.Job, c *checkout) (err
 		}
 	}
 	if c.Result != c.Saved.Commit {
-		// A link is checked as the caller sent it, whatever later turns made of it.
 		if c.Saved.Patch != "" {
-			links = nil
+			links = nil // they were checked before the first turn
 		}
 		tree, err := c.trees.carry(ctx, c.Saved.Commit, c.Result, c.OnDisk, false)
 		if err != nil {
@@ -192,7 +191,7 @@ func (e *Executor) setUp(ctx context.Context, job *engine.Job, c *checkout) erro
 }
 
 // turn runs the command in a checkout of its own, and keeps either all that it did or nothing.
-func (e *Executor) turn(ctx context.Context, job *engine.Job, s *slot) error {
+func (e *Executor) turn(ctx context.Context, job *engine.Job, s *slot, first bool) error {
 	c := s.checkout
 	if err := c.markBusy(); err != nil {
 		return e.public(err, job.RunID)
@@ -204,7 +203,7 @@ func (e *Executor) turn(ctx context.Context, job *engine.Job, s *slot) error {
 	if err == nil {
 		err = e.public(e.collect(ctx, job, c), job.RunID)
 	}
-	if job.ConversationID == "" {
+	if job.ConversationID == "" || err != nil && first {
 		return err
 	} else if err != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollBackTimeout)

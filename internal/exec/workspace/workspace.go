@@ -28,6 +28,8 @@ import (
 	"relay/internal/wire"
 )
 
+const mirrorsDir, conversationsDir = "mirrors", "conversations"
+
 // Config is how a publisher wants checkouts made.
 type Config struct {
 	Source *Source
@@ -65,7 +67,7 @@ func New(config Config, inner engine.Executor) (_ *Executor, err error) {
 	} else if config.Dir, err = filepath.EvalSymlinks(config.Dir); err != nil {
 		return nil, err
 	}
-	e := &Executor{config: config, inner: inner, mirrors: &mirrors{source: config.Source, dir: filepath.Join(config.Dir, "mirrors")}}
+	e := &Executor{config: config, inner: inner, mirrors: &mirrors{source: config.Source, dir: filepath.Join(config.Dir, mirrorsDir)}}
 	if _, _, err := e.mirrors.update(context.Background()); err != nil {
 		return nil, err
 	}
@@ -87,8 +89,12 @@ func (e *Executor) Prepare(request *engine.Request) error {
 			return err
 		}
 	}
-	if inner, ok := e.inner.(engine.Preparer); ok {
-		return inner.Prepare(request)
+	return prepare(e.inner, request)
+}
+
+func prepare(inner engine.Executor, request *engine.Request) error {
+	if preparer, ok := inner.(engine.Preparer); ok {
+		return preparer.Prepare(request)
 	}
 	return nil
 }
@@ -153,7 +159,7 @@ func (e *Executor) removeUnusedMirrors() {
 	})
 }
 
-func (e *Executor) folder(id string) string { return filepath.Join(e.config.Dir, "conversations", id) }
+func (e *Executor) folder(id string) string { return filepath.Join(e.config.Dir, conversationsDir, id) }
 
 // checkoutName hides the ID, which may be all that a caller needs to take over a conversation.
 func checkoutName(id string) string {
