@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"relay/internal/test/testkit"
 )
 
@@ -98,6 +100,27 @@ func TestWithChangesSendsTheCallersWork(t *testing.T) {
 	c.shell(t, `relay ask --json --with-changes=nothing x`).Failure(t, 1, "LOCAL_ERROR")
 	c.shell(t, `relay ask --json --with-changes --conversation conv_1 x`).Failure(t, 2, "USAGE_ERROR")
 	c.shell(t, `cd ..; relay ask --json --apply x`).Failure(t, 1, "LOCAL_ERROR")
+}
+
+func TestAFollowUpAppliesBesideEditsMadeSinceTheChangesWereSent(t *testing.T) {
+	t.Parallel()
+	c := serveCheckouts(t)
+	id := c.sh(t, `seq 1 9 >new; relay ask --json --apply --with-changes --new-conversation 'RUN echo one >>new'`).Reply(t).Text("conversation_id")
+	c.sh(t, `{ seq 0 9; echo one; } >new; relay ask --apply --stream --conversation `+id+` 'RUN seq 1 9 >new; echo two >>new'`)
+	wantOutput(t, c.sh(t, "head -n 1 new; tail -n 2 new"), "0\n9\ntwo\n")
+}
+
+func TestRelayMCPEmbedsThePatch(t *testing.T) {
+	t.Parallel()
+	c := serveCheckouts(t)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: c.Caller(t, "mcp")}, nil)
+	must(t, err)
+	defer session.Close()
+	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: card(t, c.URL).Text("name"), Arguments: testkit.Object{"input": "RUN echo small >s"}})
+	must(t, err)
+	wantContains(t, result.Content[1].(*mcp.EmbeddedResource).Resource.Text, "+small")
+	hint := testkit.Decode(t, result.Content[0].(*mcp.TextContent).Text).Text("hint")
+	wantContains(t, c.sh(t, find(t, hint, "run: (.*)")+"; cat s").Stdout, "small")
 }
 
 func TestPatchFlagsNeedARelayWithCheckouts(t *testing.T) {

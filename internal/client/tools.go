@@ -98,10 +98,7 @@ func toolsAt(ctx context.Context, target Login) (tools []mcp.Capability, err err
 		if err != nil {
 			return nil, err
 		}
-		tool := mcp.Capability{Name: wire.PlainName(card.Name), Card: card, Runs: remoteRuns{client, card}, URL: target.URL, Flags: guide.Flags(target.URL, target.Pin)}
-		if target.Name != "" {
-			tool.Flags = guide.Flags(target.Name, "")
-		}
+		tool := mcp.Capability{Name: wire.PlainName(card.Name), Card: card, Runs: remoteRuns{client, card}, URL: target.URL, Flags: flagsFor(target)}
 		if len(root.Choices) > 0 {
 			tool.URL += "/c/" + url.PathEscape(choice.Name)
 			tool.Flags += " " + text.ShellWord("--capability="+choice.Name)
@@ -109,6 +106,18 @@ func toolsAt(ctx context.Context, target Login) (tools []mcp.Capability, err err
 		tools = append(tools, tool)
 	}
 	return tools, nil
+}
+
+// flagsFor returns the flags with which another command reaches a target. They never hold its key.
+func flagsFor(target Login) string {
+	if target.Name != "" {
+		return guide.Flags(target.Name, "")
+	} else if target.Key == env("RELAY_ACCESS_KEY") {
+		return guide.Flags(target.URL, target.Pin)
+	} else if link, err := wire.ParseLink(env("RELAY_TARGET")); err == nil && link.Key == target.Key {
+		return `--target "$RELAY_TARGET"`
+	}
+	return guide.Flags("THE_SAME_LINK", "")
 }
 
 // remoteRuns implements mcp.Runs.
