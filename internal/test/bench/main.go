@@ -40,6 +40,7 @@ func scenarios() []scenario {
 		{"drafts", "delay from an agent CLI's write to a watcher's draft", drafts},
 		{"files", "peak memory that a 200 MB file each way adds", files},
 		{"memory", "peak memory under the costliest requests, with full history", memory},
+		{"worktree", "checkouts of 20,000 files, as ratios to git worktree add and git status", worktree},
 		{"rooms", "delay from a post to each of 100 waiting members", rooms},
 		{"prestart", "an interpreter that is already waiting, as a ratio to one that is not", prestart},
 		{"conversations", "latency with 20,000 conversations, as a ratio to none", conversations},
