@@ -129,7 +129,7 @@ func TestInTheSandboxARunReachesItsOwnCheckoutOnly(t *testing.T) {
 			repo := newRepository(t)
 			repo.sh(`echo key >.env`)
 			defer repo.watch()()
-			relay := repo.publish(append(flags, "--sandbox", "--allow-write", "--setup", "cat "+repo.path+"/.env >stolen || true")...)
+			relay := repo.publish(append(flags, "--sandbox", "--setup", "cat "+repo.path+"/.env >stolen || true")...)
 			other := relay.ask("--new-conversation", "echo private >a; pwd").Text("result")
 			reply := relay.ask("--new-conversation", fmt.Sprintf(
 				`set +e; cat stolen %[1]s/.env %[1]s/.git/config %[2]s/a; ls %[2]s/..; touch %[1]s/x %[2]s/x; echo x >b; git commit -qam mine; git log --format=%%s`, repo.path, other))
