@@ -130,7 +130,8 @@ func TestAPublishersPatchStaysInsideTheCallersCheckout(t *testing.T) {
 			same(t, mine.sh("ls -A; cat .env; ls -A sub; ls .git/hooks | grep -v sample || true"), ".env .git .gitignore a b long out sub key c")
 		})
 	}
-	succeeded(t, applyFrom(t, mine, newFile(".gitattributes", "100644", "* filter=own")+newFile("new", "100644", "x")))
+	refused(t, applyFrom(t, mine, newFile(".gitattributes", "100644", "* filter=own")+newFile("new", "100644", "x")), "filter=own")
+	succeeded(t, applyFrom(t, mine, newFile("new", "100644", "x")))
 }
 
 // applyFrom runs ask --apply against a mock relay that returns patch.
