@@ -23,7 +23,7 @@ type Runner interface {
 type Job struct {
 	RunID string
 	Input []byte
-	// Dir, if set, is where it runs, in place of the command's own.
+	// Dir, if set, is where it runs, in place of the command's own. No daemon then outlives it.
 	Dir string
 	// Env adds to, or replaces, the command's variables.
 	Env []string
@@ -93,8 +93,8 @@ func (c Command) Run(ctx context.Context, job Job) error {
 	}
 	tree.release(&job)
 
-	// Its last output went past a limit, or what it left would see an empty request.
-	if exitedByItself && (ctx.Err() != nil || job.early.unclaimed()) {
+	// Its last output went past a limit, or what it left would see an empty request or go on changing a checkout.
+	if exitedByItself && (ctx.Err() != nil || job.early.unclaimed() || job.Dir != "") {
 		tree.stop(c.Grace, mark)
 	}
 	// A relay that was suspended sees the exit and the time limit at once.

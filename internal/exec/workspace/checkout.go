@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"relay/caller/api"
-	"relay/internal/files"
 )
 
 const (
@@ -50,7 +49,7 @@ type checkout struct {
 func (c *checkout) create(ctx context.Context) (err error) {
 	contents := c.borrowed()
 	contents["HEAD"] = "ref: refs/heads/none\n"
-	if err := cmp.Or(initGitDir(c.trees.gitDir, c.Saved.Commit, trustedConfig, contents), c.initDotGit()); err != nil {
+	if err := cmp.Or(initGitDir(c.trees.gitDir, ".", c.Saved.Commit, trustedConfig, contents), c.initDotGit()); err != nil {
 		return err
 	}
 	c.Start, c.Result, c.OnDisk = c.Saved.Commit, c.Saved.Commit, c.Saved.Commit
@@ -106,9 +105,22 @@ func (c *checkout) reachable(name string) bool {
 }
 
 func (c *checkout) remove(name string) {
-	if full := filepath.Join(c.top, name); c.reachable(name) && os.Remove(full) != nil {
-		_ = os.Chmod(filepath.Dir(full), 0o700) // taking this right away must not keep a file
-		files.RemoveAll(full)
+	root, err := os.OpenRoot(c.top)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	if c.reachable(name) && root.RemoveAll(name) != nil {
+		_ = root.Chmod(path.Dir(name), 0o700) // taking this right away must not keep a file
+		if info, err := root.Lstat(name); err == nil && info.IsDir() {
+			_ = fs.WalkDir(root.FS(), name, func(name string, entry fs.DirEntry, err error) error {
+				if err == nil && entry.IsDir() {
+					_ = root.Chmod(name, 0o700)
+				}
+				return nil
+			})
+		}
+		_ = root.RemoveAll(name)
 	}
 }
 

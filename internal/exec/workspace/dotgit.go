@@ -1,13 +1,14 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"relay/internal/files"
+	"syscall"
 )
 
 // A checkout's .git is for the command alone. From one turn to the next it
@@ -45,7 +46,6 @@ func (c *checkout) borrowsFromMirror() bool {
 	return string(alternates) == c.borrowed()[alternatesFile]
 }
 
-// initDotGit needs a .git with no link in it.
 func (c *checkout) initDotGit() error {
 	dir, contents := filepath.Join(c.top, ".git"), c.borrowed()
 	if _, err := os.Lstat(filepath.Join(dir, "HEAD")); err != nil {
@@ -54,7 +54,7 @@ func (c *checkout) initDotGit() error {
 			contents["HEAD"], contents["refs/heads/"+c.Saved.Ref] = "ref: refs/heads/"+c.Saved.Ref+"\n", c.Saved.Commit+"\n"
 		}
 	}
-	return initGitDir(dir, c.Saved.Commit, commandConfig, contents)
+	return initGitDir(c.top, ".git", c.Saved.Commit, commandConfig, contents)
 }
 
 // cleanDotGit undoes what a turn may not leave there.
@@ -75,12 +75,51 @@ func (c *checkout) cleanDotGit(ctx context.Context, differences []difference) er
 	return c.resetDotGitIndex(ctx)
 }
 
-// resetDotGitIndex needs a .git that has been cleaned.
+// resetDotGitIndex runs no git in .git, whose configuration a process left running could change.
 func (c *checkout) resetDotGitIndex(ctx context.Context) error {
-	dir := filepath.Join(c.top, ".git")
-	files.RemoveAll(filepath.Join(dir, "index"))
-	_, err := c.trees.with("GIT_DIR="+dir).run(ctx, "read-tree", "HEAD")
-	return err
+	index := filepath.Join(c.trees.gitDir, "command-index")
+	g := c.trees.with("GIT_INDEX_FILE="+index, "GIT_ALTERNATE_OBJECT_DIRECTORIES=.git/objects")
+	if _, err := g.run(ctx, "read-tree", c.head()); err != nil {
+		return err
+	}
+	defer os.Remove(index)
+	content, err := os.ReadFile(index)
+	c.remove(".git/index")
+	return cmp.Or(err, writeFiles(c.top, map[string]string{".git/index": string(content)}))
+}
+
+// head returns the commit that the command's HEAD is on, or else the conversation's own.
+func (c *checkout) head() string {
+	id := strings.TrimSpace(c.readRef(".git/HEAD"))
+	if name, isBranch := strings.CutPrefix(id, "ref: "); isBranch {
+		if id = strings.TrimSpace(c.readRef(".git/" + name)); id == "" {
+			before, _, _ := strings.Cut(c.readRef(".git/packed-refs"), " "+name+"\n")
+			id = before[strings.LastIndex(before, "\n")+1:]
+		}
+	}
+	if len(id) != len(c.Saved.Commit) || strings.Trim(id, "0123456789abcdef") != "" {
+		return c.Saved.Commit
+	}
+	return id
+}
+
+// readRef returns "" for what is missing or outside the checkout.
+func (c *checkout) readRef(name string) string {
+	root, err := os.OpenRoot(c.top)
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	content, _ := io.ReadAll(io.LimitReader(file, maxRefBytes))
+	return string(content)
 }
 
 func (c *checkout) rememberRefs() {
@@ -92,8 +131,7 @@ func (c *checkout) rememberRefs() {
 		}
 		for _, entry := range entries {
 			if path := join(folder, entry.name); isRef(path) && entry.kind.IsRegular() && entry.size <= room {
-				content, _ := os.ReadFile(filepath.Join(c.top, path))
-				c.refs[path], room = string(content), room-entry.size
+				c.refs[path], room = c.readRef(path), room-entry.size
 			}
 		}
 	}

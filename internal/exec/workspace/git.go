@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -76,30 +77,46 @@ func records(output string) []string {
 
 func joinRecords(records []string) string { return strings.Join(records, "\x00") + "\x00" }
 
-// initGitDir writes the files that say how a repository behaves. Its
+// initGitDir writes, in the subfolder name of dir, the files that say how a repository behaves. Its
 // attributes outrank any .gitattributes, so files are stored byte for byte.
 // The commit shows which hash function is in use.
-func initGitDir(dir, commit, config string, more map[string]string) error {
+func initGitDir(dir, name, commit, config string, more map[string]string) error {
 	format := "repositoryformatversion = 0\n"
 	if len(commit) > 40 {
 		format = "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
 	}
 	posix := runtime.GOOS != "windows"
 	contents := map[string]string{
+		"refs/":           "",
+		"objects/":        "",
 		"config":          fmt.Sprintf("[core]\nfilemode = %t\nsymlinks = %[1]t\nlongpaths = true\nfsmonitor = false\n%s[gc]\nauto = 0\n[maintenance]\nauto = false\n%s", posix, format, config),
 		"info/attributes": "* -text -filter -ident !eol !working-tree-encoding !diff !merge\n",
 	}
-	return errors.Join(os.MkdirAll(filepath.Join(dir, "refs"), 0o700), os.MkdirAll(filepath.Join(dir, "objects"), 0o700), writeFiles(dir, contents), writeFiles(dir, more))
+	maps.Copy(contents, more)
+	inside := map[string]string{}
+	for file, content := range contents {
+		inside[name+"/"+file] = content
+	}
+	return writeFiles(dir, inside)
 }
 
-// writeFiles leaves out those with no content.
+// writeFiles leaves out those with no content, and makes a folder of a name that ends in a slash.
+// No link leads it out of dir, even one that a process left running puts there meanwhile.
 func writeFiles(dir string, contents map[string]string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
 	for name, content := range contents {
-		if path := filepath.Join(dir, name); content != "" {
-			if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
-				return err
-			}
+		if content != "" {
+			err = cmp.Or(err, root.MkdirAll(path.Dir(name), 0o700), root.WriteFile(name, []byte(content), 0o600))
+		} else if strings.HasSuffix(name, "/") {
+			err = cmp.Or(err, root.MkdirAll(path.Clean(name), 0o700))
 		}
 	}
-	return nil
+	return err
 }

@@ -61,7 +61,7 @@ func (m *mirrors) update(ctx context.Context) (name, tip string, err error) {
 }
 
 func (m *mirrors) create(ctx context.Context, name, tip string) error {
-	if err := initGitDir(m.path(name), tip, "[core]\nbare = true\n", map[string]string{"HEAD": "ref: " + mirroredRef + "\n"}); err != nil {
+	if err := initGitDir(m.path(name), ".", tip, "[core]\nbare = true\n", map[string]string{"HEAD": "ref: " + mirroredRef + "\n"}); err != nil {
 		return err
 	} else if err := m.fetch(ctx, name, tip); err != nil {
 		return err
