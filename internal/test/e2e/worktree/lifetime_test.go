@@ -62,3 +62,10 @@ func TestCheckoutsAreSweptAfterACrash(t *testing.T) {
 	relay.restart(os.Kill)
 	testkit.Eventually(t, "the checkout is gone", func() bool { return !exists(checkout) })
 }
+
+func TestNoDaemonOutlivesItsTurn(t *testing.T) {
+	testkit.Need(t, "setsid")
+	relay, signals := newRepository(t).publish(), newFolder(t)
+	relay.begin("cd " + signals.path + "; setsid sh -c '" + testkit.Hold + "' >/dev/null 2>&1 & until [ -s pids ]; do sleep 0.01; done")
+	testkit.Gone(t, testkit.Workdir(signals.path).Pids(t, 1)...)
+}
