@@ -134,7 +134,7 @@ func (w *watch) take(run Run) error {
 		return api.InvalidResponse.Errorf("the reply does not describe the run")
 	}
 	if run.Reply != nil {
-		run.Reply.RunID = run.RunID
+		run.Reply.RunID, run.Reply.Commit, run.Reply.Ref = run.RunID, run.Commit, run.Ref // in JSON, the run's fields hide these
 	}
 	w.run = run
 	return nil
