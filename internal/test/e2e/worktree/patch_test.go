@@ -134,6 +134,7 @@ func TestABaseOutsideThePublishedHistoryIsUnknown(t *testing.T) {
 	mine.sh("git commit -q --allow-empty -m mine")
 	stranger.sh("git init -q; git commit -q --allow-empty -m unrelated")
 	refused(t, relay.from(mine, "ask", "--json", "--with-changes=HEAD", "true"), "BASE_UNKNOWN")
+	mine.sh("git switch -q private; echo mine >a")
 	refused(t, relay.from(mine, "ask", "--json", "--with-changes=origin/private", "true"), "BASE_UNKNOWN")
 	refused(t, relay.from(stranger, "ask", "--json", "--with-changes", "true"), "BASE_UNKNOWN")
 }

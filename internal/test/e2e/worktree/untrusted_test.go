@@ -126,7 +126,7 @@ func TestAPublishersPatchStaysInsideTheCallersCheckout(t *testing.T) {
 	patches["over an ignored file"] = newFile(".env", "100644", "x")
 	for name, patch := range patches {
 		t.Run(name, func(t *testing.T) {
-			refused(t, applyFrom(t, mine, newFile("harmless", "100644", "x")+patch))
+			refused(t, applyFrom(t, mine, newFile("harmless", "100644", "x")+patch), "nothing was changed")
 			same(t, mine.sh("ls -A; cat .env; ls -A sub; ls .git/hooks | grep -v sample || true"), ".env .git .gitignore a b long out sub key c")
 		})
 	}
@@ -145,7 +145,7 @@ func applyFrom(t *testing.T, mine folder, patch string) testkit.Result {
 		}
 		// One object serves as the card, the run and the reply.
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = fmt.Fprintf(w, `{"name":"mock","features":["worktree"],"run_id":"run_1","status":"succeeded","result":"done","commit":%q,"ref":"main",
+		_, _ = fmt.Fprintf(w, `{"name":"mock","features":["worktree","runs"],"limits":{"execution_timeout_seconds":60,"max_request_bytes":1000,"max_output_bytes":1000},"run_id":"run_1","status":"succeeded","result":"done","commit":%q,"ref":"main",
 			"changes":{"files":2},"files":[{"name":"changes.patch","size":%d,"sha256":"%x"}]}`, commit, len(patch), sha256.Sum256([]byte(patch)))
 	}))
 	defer mock.Close()
