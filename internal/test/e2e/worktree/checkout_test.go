@@ -10,6 +10,7 @@ import (
 )
 
 func TestThePublishersRepositoryIsNeverWritten(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	repo.sh(`git gc -q; echo three >a; git commit -qam third; echo staged >b; git add b; echo unsaved >a; echo key >.env; touch long`)
 	mine := repo.clone()
@@ -28,6 +29,7 @@ func TestThePublishersRepositoryIsNeverWritten(t *testing.T) {
 }
 
 func TestACheckoutHoldsTheRefsHistoryAndNothingElse(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	hidden := repo.sh(`git switch -qc private; echo plans >plans; git add plans; git commit -qm plans; git tag secret; git rev-parse HEAD HEAD:plans
 		git switch -q main; echo stashed >a; git stash -q; git rev-parse stash; git gc -q
@@ -46,6 +48,7 @@ func TestACheckoutHoldsTheRefsHistoryAndNothingElse(t *testing.T) {
 }
 
 func TestAConversationStaysOnItsCommit(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	relay := repo.publish()
 	first := relay.ask("--new-conversation", "cat a")
@@ -65,6 +68,7 @@ func TestAConversationStaysOnItsCommit(t *testing.T) {
 }
 
 func TestARunOutsideAConversationGetsACleanCheckout(t *testing.T) {
+	t.Parallel()
 	relay := newRepository(t).publish()
 	for _, mess := range []string{`echo x >a; echo x >new`, `echo x >.env`, `git commit -q --allow-empty -m x`, `git config alias.x y; git branch x`, `mkdir empty`} {
 		relay.ask(mess)
@@ -74,6 +78,7 @@ func TestARunOutsideAConversationGetsACleanCheckout(t *testing.T) {
 }
 
 func TestRefsSubfoldersAndLinkedWorktrees(t *testing.T) {
+	t.Parallel()
 	repo, linked := newRepository(t), newFolder(t).at("linked")
 	repo.sh(`git tag -am old v1 HEAD~; git worktree add -qb side ` + linked.path)
 	linked.sh(`echo side >sub/c; git commit -qam side`)
@@ -91,6 +96,7 @@ func TestRefsSubfoldersAndLinkedWorktrees(t *testing.T) {
 }
 
 func TestAConfigTableTakesTheSameOptions(t *testing.T) {
+	t.Parallel()
 	repo, config := newRepository(t), newFolder(t).at("relay.toml").path
 	table := fmt.Sprintf("[capabilities.shop]\ncommand = ['cat', 'a', 'made here']\ndir = %q\nworktree = true\nref = 'old'\nsetup = ['cp', 'b', 'made here']\nmax_worktrees = 2\n", repo.path)
 	if err := os.WriteFile(config, []byte(table), 0o600); err != nil {
@@ -101,6 +107,7 @@ func TestAConfigTableTakesTheSameOptions(t *testing.T) {
 }
 
 func TestSetupRunsOnceAndStaysOutOfThePatch(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	relay := repo.publish("--setup", `echo installing >&2; cat a >>seen; echo set up >>b; mkdir build; echo dep >build/dep`)
 	mine := repo.clone()
@@ -117,12 +124,14 @@ func TestSetupRunsOnceAndStaysOutOfThePatch(t *testing.T) {
 }
 
 func TestSetupIsUnderTheRunsLimits(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	refused(t, repo.publish("--setup", "exit 7").try("true"), "setup")
 	refused(t, repo.publish("--setup", "sleep 50", "--execution-timeout", "1").try("true"), "TIMEOUT")
 }
 
 func TestInTheSandboxARunReachesItsOwnCheckoutOnly(t *testing.T) {
+	t.Parallel()
 	testkit.NeedSandbox(t)
 	for name, flags := range map[string][]string{"in memory": nil, "stored": {"--state-dir", t.TempDir()}} {
 		t.Run(name, func(t *testing.T) {
@@ -142,6 +151,7 @@ func TestInTheSandboxARunReachesItsOwnCheckoutOnly(t *testing.T) {
 }
 
 func TestUnusualRepositoriesWorkOrAreNamedAtStart(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	t.Run("no repository", func(t *testing.T) { refused(t, testkit.Run(t, newFolder(t).serveCommand()), "git repository") })
 	t.Run("no commit", func(t *testing.T) {

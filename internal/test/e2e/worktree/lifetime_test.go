@@ -9,6 +9,7 @@ import (
 )
 
 func TestACheckoutGoesWithItsConversation(t *testing.T) {
+	t.Parallel()
 	relay := newRepository(t).publish()
 	reply := relay.ask("--new-conversation", "mkdir -p build/locked; touch build/locked/x; chmod 500 build/locked; echo x >a; pwd")
 	succeeded(t, relay.Call(t, "forget", reply.Text("conversation_id")))
@@ -21,6 +22,7 @@ func TestACheckoutGoesWithItsConversation(t *testing.T) {
 }
 
 func TestAnEvictedCheckoutIsRebuilt(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	relay, mine := repo.publish("--max-worktrees", "2", "--max-concurrency", "2", "--setup", "echo ready >>made"), repo.clone()
 	mine.sh("echo mine >b")
@@ -38,6 +40,7 @@ func TestAnEvictedCheckoutIsRebuilt(t *testing.T) {
 }
 
 func TestACheckoutSurvivesARestartAndACrash(t *testing.T) {
+	t.Parallel()
 	state, signals := newFolder(t), newFolder(t)
 	relay := newRepository(t).publish("--state-dir", state.path)
 	id := relay.begin("echo kept >a; echo cache >.env")
@@ -57,6 +60,7 @@ func TestACheckoutSurvivesARestartAndACrash(t *testing.T) {
 }
 
 func TestCheckoutsAreSweptAfterACrash(t *testing.T) {
+	t.Parallel()
 	relay := newRepository(t).publish()
 	checkout := relay.ask("--new-conversation", "echo x >a; pwd").Text("result")
 	relay.restart(os.Kill)
@@ -64,6 +68,7 @@ func TestCheckoutsAreSweptAfterACrash(t *testing.T) {
 }
 
 func TestNoDaemonOutlivesItsTurn(t *testing.T) {
+	t.Parallel()
 	testkit.Need(t, "setsid")
 	relay, signals := newRepository(t).publish(), newFolder(t)
 	relay.begin("cd " + signals.path + "; setsid sh -c '" + testkit.Hold + "' >/dev/null 2>&1 & until [ -s pids ]; do sleep 0.01; done")

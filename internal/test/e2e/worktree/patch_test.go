@@ -14,6 +14,7 @@ const everyChange = `echo three >a; git commit -qam mine; rm b; mv long moved; c
 const tree = `git add -A; git write-tree`
 
 func TestThePatchHoldsEveryKindOfChange(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	want := repo.clone().sh(everyChange + "; " + tree)
 	relay := repo.publish()
@@ -32,6 +33,7 @@ func TestThePatchHoldsEveryKindOfChange(t *testing.T) {
 }
 
 func TestAttributesDoNotSpoilAPatch(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	repo.sh(`printf '*.bat text eol=crlf\nlong export-ignore -diff\n' >.gitattributes; printf 'one\r\ntwo\r\n' >run.bat; echo kept >.env; git add -f .; git commit -qm attributes`)
 	relay, mine := repo.publish(), repo.clone()
@@ -42,6 +44,7 @@ func TestAttributesDoNotSpoilAPatch(t *testing.T) {
 }
 
 func TestApplyFollowsAConversation(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	relay, mine := repo.publish(), repo.clone()
 	mine.sh(`sed -i.old 's/^12$/twelve/' long; rm long.old; echo unsaved >b`)
@@ -59,6 +62,7 @@ func TestApplyFollowsAConversation(t *testing.T) {
 }
 
 func TestAConflictChangesNothingAndSaysWhereThePatchIs(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	relay, mine := repo.publish(), repo.clone()
 	mine.sh(`echo mine >a`)
@@ -69,6 +73,7 @@ func TestAConflictChangesNothingAndSaysWhereThePatchIs(t *testing.T) {
 }
 
 func TestAFailedOrCancelledTurnLeavesNoTrace(t *testing.T) {
+	t.Parallel()
 	relay, signals := newRepository(t).publish(), newFolder(t)
 	const look = `cat a new b; git log --format=%s; git status --porcelain --ignored; ls`
 	const mess = `echo bad >a; echo bad >junk; echo bad >.env; mkdir hollow; rm new b; git add -A; git commit -qm bad; `
@@ -85,6 +90,7 @@ func TestAFailedOrCancelledTurnLeavesNoTrace(t *testing.T) {
 }
 
 func TestAForkGoesItsOwnWay(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	relay, commit := repo.publish(), repo.head()
 	source := relay.begin("echo shared >a")
@@ -97,6 +103,7 @@ func TestAForkGoesItsOwnWay(t *testing.T) {
 }
 
 func TestAPatchPastTheLimitIsAClearError(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	relay, mine := repo.publish("--max-file-bytes", "2000"), repo.clone()
 	id := relay.begin("echo small >a")
@@ -107,6 +114,7 @@ func TestAPatchPastTheLimitIsAClearError(t *testing.T) {
 }
 
 func TestWithChangesStartsFromTheCallersWork(t *testing.T) {
+	t.Parallel()
 	repo := newRepository(t)
 	relay, mine, base := repo.publish(), repo.clone(), repo.head()
 	repo.sh("echo later >long; git commit -qam later")
@@ -127,6 +135,7 @@ func TestWithChangesStartsFromTheCallersWork(t *testing.T) {
 }
 
 func TestABaseOutsideThePublishedHistoryIsUnknown(t *testing.T) {
+	t.Parallel()
 	repo, marks := newRepository(t), newFolder(t)
 	repo.sh("git switch -qc private; git commit -q --allow-empty -m private; git switch -q main")
 	relay, mine, stranger := repo.publish("--setup", "touch "+marks.path+"/setup"), repo.clone(), newFolder(t)

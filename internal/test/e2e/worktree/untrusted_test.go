@@ -28,6 +28,7 @@ const arm = `mkdir -p .git/hooks .git/info; for h in pre-commit post-commit post
 	`echo '* filter=x diff=x merge=x' | tee .git/info/attributes >.gitattributes`
 
 func TestNothingARunWritesIsTrusted(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"hooks and configuration": arm,
 		"the publisher's filters": `echo '* filter=own diff=own' >.gitattributes`,
@@ -85,6 +86,7 @@ func escapes(outside folder) map[string]string {
 }
 
 func TestACallersPatchStaysInsideTheCheckout(t *testing.T) {
+	t.Parallel()
 	repo, outside := newRepository(t), newOutside(t)
 	relay, base := repo.publish(), repo.head()
 	send := func(base, patch string) (int, string) {
@@ -117,6 +119,7 @@ func TestACallersPatchStaysInsideTheCheckout(t *testing.T) {
 }
 
 func TestAPublishersPatchStaysInsideTheCallersCheckout(t *testing.T) {
+	t.Parallel()
 	repo, outside := newRepository(t), newOutside(t)
 	mine := repo.clone()
 	mine.sh(`ln -s ` + outside.path + ` out; echo key >.env; git config filter.own.smudge ` + outside.path + `/mark; git config filter.own.clean ` + outside.path + `/mark`)
