@@ -68,7 +68,7 @@ func TestNothingARunWritesIsTrusted(t *testing.T) {
 }
 
 func newFile(path, mode, line string) string {
-	return fmt.Sprintf("diff --git a/%[1]s b/%[1]s\nnew file mode %s\n--- /dev/null\n+++ b/%[1]s\n@@ -0,0 +1 @@\n+%s\n\\ No newline at end of file\n", path, mode, line)
+	return fmt.Sprintf("diff --git a/%[1]s b/%[1]s\nnew file mode %[2]s\n--- /dev/null\n+++ b/%[1]s\n@@ -0,0 +1 @@\n+%[3]s\n\\ No newline at end of file\n", path, mode, line)
 }
 
 // escapes are patches that no git would write.
