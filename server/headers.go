@@ -114,7 +114,8 @@ func (c *secureHeaderConn) ConnectionState() tls.ConnectionState {
 	defer cancel()
 	if err := c.secure.HandshakeContext(ctx); err != nil {
 		if plain, ok := errors.AsType[tls.RecordHeaderError](err); ok && plain.Conn != nil {
-			_, _ = io.WriteString(plain.Conn, "HTTP/1.0 400 Bad Request\r\n\r\nThis relay uses TLS: call it with https.\n")
+			// Callers know this reply by the word HTTPS.
+			_, _ = io.WriteString(plain.Conn, "HTTP/1.0 400 Bad Request\r\n\r\nThis relay uses TLS: call it with HTTPS.\n")
 		}
 		c.server.config.Log.Warn("TLS handshake error", "address", c.RemoteAddr().String(), "error", err)
 		_ = c.Close()

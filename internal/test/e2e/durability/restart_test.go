@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,6 +39,7 @@ func TestKillsLoseNoAcknowledgedTurn(t *testing.T) {
 	id := relay.Call(t, "ask", "--json", "--new-conversation", "start").Reply(t).Text("conversation_id")
 	var told, refused []string
 	var asking sync.WaitGroup
+	var answered atomic.Bool
 	finished := make(chan struct{})
 	asking.Go(func() {
 		for n := range 5000 {
@@ -45,6 +47,7 @@ func TestKillsLoseNoAcknowledgedTurn(t *testing.T) {
 			switch _, err := client.Ask(t.Context(), caller.Request{Input: []byte(turn), ConversationID: id}); {
 			case err == nil:
 				told = append(told, turn)
+				answered.Store(true)
 			case errors.Is(err, caller.Code("INTERRUPTED")), errors.Is(err, caller.Code("CONNECTION_ERROR")):
 				refused = append(refused, turn)
 			default:
@@ -58,7 +61,10 @@ func TestKillsLoseNoAcknowledgedTurn(t *testing.T) {
 		}
 	})
 	random := rand.New(rand.NewPCG(3, 5))
-	for range 20 {
+	for i := range 20 {
+		if i == 10 { // on a busy machine, no life might be long enough
+			testkit.Eventually(t, "a turn is acknowledged", answered.Load)
+		}
 		time.Sleep(time.Duration(60+random.IntN(120)) * time.Millisecond)
 		relay = restart(t, relay)
 	}
@@ -72,9 +78,7 @@ func TestKillsLoseNoAcknowledgedTurn(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%d turns acknowledged, %d not", len(told), len(refused)); len(told) == 0 {
-		t.Error("no turn was acknowledged")
-	}
+	t.Logf("%d turns acknowledged, %d not", len(told), len(refused))
 }
 
 func TestAKilledRelayLeavesNoProcessAndRunsNothingAgain(t *testing.T) {
