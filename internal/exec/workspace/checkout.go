@@ -9,7 +9,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"relay/caller/api"
@@ -18,7 +20,7 @@ import (
 const (
 	stateFile = "state.json"
 	// trustedConfig is that of the repository which relay keeps beside a checkout.
-	trustedConfig = "[core]\nbare = false\nprotectHFS = true\nprotectNTFS = true\nlooseCompression = 1\n[checkout]\nworkers = 0\n[index]\nskipHash = true\n"
+	trustedConfig = "[core]\nbare = false\nprotectHFS = true\nprotectNTFS = true\nlooseCompression = 1\n[index]\nskipHash = true\n"
 )
 
 // state is on disk only between turns, so a checkout without it was cut short.
@@ -52,8 +54,10 @@ func (c *checkout) create(ctx context.Context) (err error) {
 	if err := cmp.Or(initGitDir(c.trees.gitDir, ".", c.Saved.Commit, trustedConfig, contents), c.initDotGit()); err != nil {
 		return err
 	}
+	// Workers cost processor time, which pays only where there are cores to spare.
+	workers := "checkout.workers=" + strconv.Itoa(min(max(runtime.NumCPU()/2, 1), 8))
 	c.Start, c.Result, c.OnDisk = c.Saved.Commit, c.Saved.Commit, c.Saved.Commit
-	if _, err := c.trees.with("GIT_INDEX_FILE="+filepath.Join(c.top, ".git", "index")).run(ctx, "read-tree", "--reset", "-u", c.OnDisk); err != nil {
+	if _, err := c.trees.with("GIT_INDEX_FILE="+filepath.Join(c.top, ".git", "index")).run(ctx, "-c", workers, "read-tree", "--reset", "-u", c.OnDisk); err != nil {
 		return err
 	}
 	return c.show(ctx, c.OnDisk)

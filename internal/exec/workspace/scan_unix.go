@@ -23,7 +23,7 @@ func readFolder(path string) ([]dirEntry, error) {
 	entries := make([]dirEntry, 0, len(names))
 	var stat unix.Stat_t
 	for _, name := range names {
-		if err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err == unix.ENOENT { //nolint:errorlint // an Errno
+		if err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err == unix.ENOENT {
 			continue
 		} else if err != nil {
 			return nil, &fs.PathError{Op: "stat", Path: path, Err: err}
