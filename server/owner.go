@@ -105,19 +105,27 @@ func (s *Server) invite(r *http.Request) (key wire.Key, err error) {
 	if err := readObject(r, maxOwnerBody, &grant); err != nil {
 		return key, err
 	}
-	if err := wire.CheckName("caller", grant.Name); err != nil {
+	if err := s.checkGrant(grant); err != nil {
 		return key, err
-	}
-	for _, name := range grant.Capabilities {
-		if _, err := s.capabilityNamed(cmp.Or(name, "?")); err != nil {
-			return key, err
-		}
-	}
-	if grant.RateLimit < 0 || grant.MaxConcurrency < 0 {
-		return key, api.InvalidRequest.Errorf("a limit is negative").WithHint("leave it out for no limit")
 	}
 	grant.Room, grant.Role = "", ""
 	return s.issue(grant)
+}
+
+// checkGrant refuses what no key can be given.
+func (s *Server) checkGrant(grant wire.Grant) error {
+	if err := wire.CheckName("caller", grant.Name); err != nil {
+		return err
+	}
+	for _, name := range grant.Capabilities {
+		if _, err := s.capabilityNamed(cmp.Or(name, "?")); err != nil {
+			return err
+		}
+	}
+	if grant.RateLimit < 0 || grant.MaxConcurrency < 0 {
+		return api.InvalidRequest.Errorf("a limit is negative").WithHint("leave it out for no limit")
+	}
+	return nil
 }
 
 func (s *Server) issue(grant wire.Grant) (wire.Key, error) {

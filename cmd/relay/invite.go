@@ -18,11 +18,12 @@ type inviteCommand struct {
 	Expires        timeLimit `placeholder:"30d" help:"How long the key lasts (default: until it is revoked)."`
 	RateLimit      count     `placeholder:"N" help:"Runs a minute (default: no limit of its own)."`
 	MaxConcurrency count     `placeholder:"N" help:"Unfinished runs at once (default: no limit of its own)."`
+	Budget         []string  `placeholder:"KIND=N/PERIOD" help:"The most that the key may use, as in runs=50/day, tokens=500k/week or usd=20/month. Repeatable."`
 	ownerFlags
 }
 
 func (c *inviteCommand) run(out *output) error {
-	grant := wire.Grant{Name: c.Name, Capabilities: c.Capability, RateLimit: int(c.RateLimit), MaxConcurrency: int(c.MaxConcurrency)}
+	grant := wire.Grant{Name: c.Name, Capabilities: c.Capability, RateLimit: int(c.RateLimit), MaxConcurrency: int(c.MaxConcurrency), Budgets: c.Budget}
 	if c.Expires > 0 {
 		grant.ExpiresAt = time.Now().Add(time.Duration(c.Expires)).UTC().Truncate(time.Millisecond)
 	}

@@ -21,6 +21,8 @@ type Grant struct {
 	// RateLimit is runs a minute, and MaxConcurrency unfinished runs, over all capabilities.
 	RateLimit      int `json:"rate_limit,omitzero"`
 	MaxConcurrency int `json:"max_concurrency,omitzero"`
+	// Budgets are written as --budget takes them, as in runs=50/day.
+	Budgets []string `json:"budgets,omitempty"`
 }
 
 // Allows reports whether the key is for a capability.
