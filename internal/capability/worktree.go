@@ -43,9 +43,11 @@ func (h Host) worktreeExecutor(c *Capability, command process.Command, homes str
 		return nil, err
 	}
 	facts, _ := agent.Lookup(spec.Agent)
+	// The sandbox holds a plain command to its word, so that its runs can share a checkout.
+	onlyReads := spec.Agent == "" && spec.DeclareReadOnly && spec.Sandbox
 	config := workspace.Config{
 		Source: source, Dir: h.worktreesOf(c.space, c.scratch), SettingsPaths: facts.SettingsPaths,
-		ReadOnly: func() bool { return c.agent != nil && c.agent.ReadOnly() }, Writable: spec.Agent == "" || spec.AllowWrite,
+		ReadOnly: func() bool { return onlyReads || c.agent != nil && c.agent.ReadOnly() }, Writable: spec.Agent == "" && !onlyReads || spec.AllowWrite,
 		MaxCheckouts: spec.MaxWorktrees, MaxPatchBytes: int64(spec.MaxFileBytes), Log: h.Log.With("capability", spec.Name),
 	}
 	if len(spec.Setup) > 0 {

@@ -14,7 +14,7 @@ import (
 
 const (
 	repositoryFiles = 20_000
-	worktreeRounds  = 5
+	worktreeRounds  = 3
 	// editAndLocate is the published command. It edits a file unless the request is "read".
 	editAndLocate = `[ "$(tail -n 1)" = read ] || echo edit >>0/0.txt; pwd`
 )
@@ -30,7 +30,7 @@ func worktree(ctx context.Context, b *bench) error {
 		return err
 	}
 	defer private.stop()
-	reader, err := b.serveScript(ctx, "--worktree", "--declare-read-only", "--dir", repository)
+	reader, err := b.serveScript(ctx, "--worktree", "--declare-read-only", "--sandbox", "--dir", repository)
 	if err != nil {
 		return err
 	}

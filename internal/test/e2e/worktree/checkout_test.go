@@ -150,6 +150,15 @@ func TestInTheSandboxARunReachesItsOwnCheckoutOnly(t *testing.T) {
 	}
 }
 
+func TestCallsThatCannotWriteShareACheckout(t *testing.T) {
+	t.Parallel()
+	testkit.NeedSandbox(t)
+	relay := newRepository(t).publish("--sandbox", "--declare-read-only")
+	first := relay.ask("pwd").Text("result")
+	refused(t, relay.try("echo x >a"))
+	same(t, relay.ask("--new-conversation", "pwd; cat a").Text("result"), first+" two")
+}
+
 func TestUnusualRepositoriesWorkOrAreNamedAtStart(t *testing.T) {
 	t.Parallel()
 	repo := newRepository(t)
