@@ -108,7 +108,7 @@ func retryRefusals(ctx context.Context, patience time.Duration, attempt func() e
 		wait, left := backoff, time.Until(deadline)
 		if errors.Is(err, api.RateLimited) {
 			wait = max(wait, time.Duration(wire.AsError(err, api.RateLimited).RetryAfter)*time.Second)
-		} else if errors.Is(err, api.Busy) && left > 0 {
+		} else if (errors.Is(err, api.Busy) || errors.Is(err, api.Paused)) && left > 0 {
 			wait = min(wait, left)
 		} else {
 			return err

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"relay/caller/api"
 	"relay/internal/auth"
 	"relay/internal/engine"
@@ -31,6 +33,9 @@ func (s *Server) ownerRoutes() []route {
 		{"GET" + at + "/status", keyHolders, answer(s.status)},
 		{"GET" + at + "/keys", keyHolders, answer(s.listKeys)},
 		{"POST" + at + "/keys", keyHolders, answer(s.invite)},
+		{"POST" + at + "/pause", keyHolders, answer(s.startPause)},
+		{"POST" + at + "/resume", keyHolders, answer(s.endPause)},
+		{"PATCH" + at + "/keys/{name}", keyHolders, answer(s.changeKey)},
 		{"DELETE" + at + "/keys/{name}", keyHolders, answer(s.revoke)},
 		{"GET" + at + "/runs/{id}", keyHolders, answer(s.inspect)},
 		{"DELETE" + at + "/runs/{id}", keyHolders, s.forgetAny(engine.Session.Forget, api.RunNotFound)},
@@ -76,7 +81,7 @@ func answer[T any](produce func(*http.Request) (T, error)) handler {
 func (s *Server) status(*http.Request) (wire.Status, error) {
 	status := wire.Status{
 		Name: s.Name(), Pin: s.Pin(), StartedAt: s.started.UTC().Truncate(time.Second), SharedKey: !s.config.NoSharedKey,
-		Capabilities: s.choices(), Usage: s.tally.All(), Rooms: s.rooms != nil,
+		Capabilities: s.choices(), Usage: s.tally.All(), Rooms: s.rooms != nil, Paused: s.pause.Current(),
 	}
 	if address, err := s.currentURL(); err == nil {
 		status.URL = address.String()
@@ -137,6 +142,42 @@ func (s *Server) issue(grant wire.Grant) (wire.Key, error) {
 	if err == nil {
 		key.Link = wire.Link{URL: address, Key: secret, Pin: s.Pin()}.String()
 		s.audit.Owner("invite", grant.Name)
+	}
+	return key, err
+}
+
+// changeKey lays the body's fields over the key's grant; null clears one. With "renew":true it gives a new link.
+func (s *Server) changeKey(r *http.Request) (wire.Key, error) {
+	var fields jsontext.Value
+	var asked struct {
+		Renew bool `json:"renew"`
+	}
+	if err := readObject(r, maxOwnerBody, &fields); err != nil {
+		return wire.Key{}, err
+	} else if _, err := decodeObject(fields, &asked); err != nil {
+		return wire.Key{}, err
+	}
+	address, err := s.currentURL()
+	if err != nil {
+		return wire.Key{}, err
+	}
+	key, secret, err := s.keys.Change(r.PathValue("name"), asked.Renew, func(grant *wire.Grant) error {
+		var changed wire.Grant // a copy, as requests still read the old one's lists
+		_ = wire.Unmarshal(wire.Marshal(grant), &changed)
+		if _, err := decodeObject(fields, &changed); err != nil {
+			return err
+		} else if grant.Room != "" {
+			return api.InvalidRequest.Errorf("that is the key of a role in a room").WithHint("relay room --help shows how to invite a role again")
+		}
+		changed.Name, changed.Room, changed.Role = grant.Name, "", ""
+		*grant = changed
+		return s.checkGrant(changed)
+	})
+	if err == nil && asked.Renew {
+		key.Link = wire.Link{URL: address, Key: secret, Pin: s.Pin()}.String()
+		s.audit.Owner("renew", key.Name)
+	} else if err == nil {
+		s.audit.Owner("update", key.Name)
 	}
 	return key, err
 }

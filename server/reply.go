@@ -38,6 +38,10 @@ func writeError(w http.ResponseWriter, err error) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	case http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", strconv.Itoa(max(1, failure.RetryAfter)))
+	default:
+		if failure.RetryAfter > 0 {
+			w.Header().Set("Retry-After", strconv.Itoa(failure.RetryAfter))
+		}
 	}
 	writeJSON(w, failure.Status, wire.ErrorBody{Error: failure})
 }

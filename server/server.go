@@ -74,6 +74,7 @@ type Server struct {
 	keys  *auth.Ring
 	tally *audit.Tally
 	owner *http.Server
+	pause *engine.Pause
 
 	// rooms is nil without rooms.
 	rooms *room.Host
@@ -130,6 +131,11 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 		if s.keys, err = auth.Open(s.store); err != nil {
 			return err
 		}
+		if s.pause, err = engine.OpenPause(s.store, s.resumeEngines); err != nil {
+			return err
+		} else if s.pause.Current() != nil {
+			c.Log.Warn("the relay is paused, and takes no new work", "fix", "relay resume")
+		}
 		s.keys.OnRemove = s.forgetCaller
 		s.tally = audit.NewTally()
 	}
@@ -142,7 +148,7 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 		return err
 	}
 	s.registry.Host = capability.Host{
-		Node: c.Node, Store: s.store, Log: c.Log, Secrets: c.secrets(), PrivatePaths: c.privatePaths(), OnFinish: s.record, IsRevoked: s.keys.IsRevoked,
+		Node: c.Node, Store: s.store, Log: c.Log, Secrets: c.secrets(), PrivatePaths: c.privatePaths(), OnFinish: s.record, IsRevoked: s.keys.IsRevoked, Pause: s.pause,
 	}
 	if err := addCapabilities(s); err != nil {
 		return err

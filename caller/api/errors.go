@@ -31,6 +31,7 @@ const (
 	RateLimited           Code = "RATE_LIMITED"
 	ExecutionFailed       Code = "EXECUTION_FAILED"
 	OutputTooLarge        Code = "OUTPUT_TOO_LARGE"
+	Paused                Code = "PAUSED"
 	ShuttingDown          Code = "SHUTTING_DOWN"
 	ExecutionTimeout      Code = "EXECUTION_TIMEOUT"
 	Interrupted           Code = "INTERRUPTED"
@@ -89,6 +90,7 @@ var catalogue = map[Code]entry{
 	RateLimited:           {429, true, "wait for retry_after_seconds, then try again"},
 	ExecutionFailed:       {500, false, "read output, if there is any; the publisher's log has the command's stderr under run_id"},
 	OutputTooLarge:        {502, false, "ask for a shorter answer, or ask the publisher to raise --max-output-bytes"},
+	Paused:                {503, true, "try again once the publisher has resumed; results can still be collected"},
 	ShuttingDown:          {503, true, "try again once the publisher has restarted the relay"},
 	ExecutionTimeout:      {504, false, "ask for less at a time, or ask the publisher to raise --execution-timeout"},
 	Interrupted:           {500, false, "the command may have done part of its work; ask again if repeating it is harmless"},

@@ -43,6 +43,8 @@ func commands() []listing {
 		{"invite", "Your running relay", "Make a key for one caller, and print its link.", &inviteCommand{}},
 		{"keys", "Your running relay", "List those keys.", &keysCommand{}},
 		{"revoke", "Your running relay", "End a key, and its runs.", &revokeCommand{}},
+		{"pause", "Your running relay", "Refuse new work and hold the queue; running work finishes.", &pauseCommand{}},
+		{"resume", "Your running relay", "End a pause.", &resumeCommand{}},
 		{"approve", "Your running relay", "Let a waiting run start.", &decideCommand{decision: "approve"}},
 		{"deny", "Your running relay", "Refuse a waiting run.", &decideCommand{decision: "deny"}},
 		{"discover", "Other", "List the relays that announce themselves on this network.", &discoverCommand{}},
@@ -91,6 +93,7 @@ func newParser(listed []listing) (*kong.Kong, error) {
 		kong.Name("relay"),
 		kong.Description("Let a teammate, or their agent, call a command that works on your computer."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: len(listed) > 1}),
+		kong.Help(printHelp),
 		kong.KindMapper(reflect.String, kong.MapperFunc(decodeExactString)),
 		kong.NamedMapper("shell", kong.MapperFunc(decodeShellLine)),
 	}
@@ -100,7 +103,9 @@ func newParser(listed []listing) (*kong.Kong, error) {
 	for _, l := range listed {
 		options = append(options, kong.DynamicCommand(l.name, l.help, l.group+":", l.command))
 	}
-	return kong.New(&struct{}{}, options...)
+	return kong.New(&struct {
+		HelpAll helpAllFlag `hidden:""`
+	}{}, options...)
 }
 
 // withUsualSpellings accepts the ways in which people ask for help or the version.

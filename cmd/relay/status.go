@@ -31,6 +31,9 @@ func (c *statusCommand) run(out *output) error {
 		return out.object(status)
 	}
 	facts := [][]string{{"Serving", wire.ChoiceNames(status.Capabilities) + " on " + status.URL}, {"Since", status.StartedAt.Local().Format(time.DateTime)}, {"Owner's page", status.Page}}
+	if status.Paused != nil {
+		facts = append(facts, []string{"Paused", describePause(*status.Paused)})
+	}
 	if status.Pin != "" {
 		facts = append(facts, []string{"Pin", status.Pin})
 	}

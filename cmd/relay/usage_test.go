@@ -16,8 +16,9 @@ func TestVersionIsBare(t *testing.T) {
 func TestHelpListsTheFlags(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{
-		"--help": "serve ask version",
-		"serve --help": `--host --port --name --description --access-key --access-key-file --execution-timeout
+		"--help":       "serve ask version",
+		"serve --help": "--lan --agent --help-all",
+		"serve --help-all": `--host --port --name --description --access-key --access-key-file --execution-timeout
 			--max-request-bytes --max-output-bytes --max-concurrency --conversation-ttl --max-conversations
 			--max-history-bytes --dir --env --clean-env --stop-grace --drain-timeout --rate-limit
 			--share-stderr --log-format RELAY_ACCESS_KEY`,

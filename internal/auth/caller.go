@@ -1,9 +1,11 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"strconv"
 	"sync"
 	"time"
 
@@ -78,10 +80,15 @@ type Principal struct {
 	// Context ends, with the error to give, when the key is revoked or expires.
 	Context context.Context
 
+	// earlier is the first Principal of a key that has been changed since. Its counts go on.
+	earlier *Principal
+
 	mu         sync.Mutex
 	unfinished int
 	rate       *throttle.Table
 }
+
+func (p *Principal) counts() *Principal { return cmp.Or(p.earlier, p) }
 
 // From returns the holder as a caller at an address.
 func (p *Principal) From(address string) Caller {
@@ -94,23 +101,24 @@ func (p *Principal) Admit(attempt func() error) error {
 	if p == nil {
 		return attempt()
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.MaxConcurrency > 0 && p.unfinished >= p.MaxConcurrency {
+	used := p.counts()
+	used.mu.Lock()
+	defer used.mu.Unlock()
+	if p.MaxConcurrency > 0 && used.unfinished >= p.MaxConcurrency {
 		return api.Busy.Errorf("your key has reached its limit of unfinished runs, which is %d", p.MaxConcurrency).After(time.Second)
 	}
-	if p.rate == nil {
-		p.rate = throttle.NewTable()
+	if used.rate == nil {
+		used.rate = throttle.NewTable()
 	}
 	var err error
-	if wait := p.rate.Try(p.ID, throttle.PerMinute(p.RateLimit), func() bool {
+	if wait := used.rate.Try(strconv.Itoa(p.RateLimit), throttle.PerMinute(p.RateLimit), func() bool {
 		err = attempt()
 		return err == nil
 	}); wait > 0 {
 		return api.RateLimited.Errorf("your key has reached its limit of runs, which is %d a minute", p.RateLimit).After(wait)
 	}
 	if err == nil {
-		p.unfinished++
+		used.unfinished++
 	}
 	return err
 }
@@ -118,8 +126,9 @@ func (p *Principal) Admit(attempt func() error) error {
 // Finished follows each run that Admit counted.
 func (p *Principal) Finished() {
 	if p != nil {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.unfinished--
+		used := p.counts()
+		used.mu.Lock()
+		defer used.mu.Unlock()
+		used.unfinished--
 	}
 }

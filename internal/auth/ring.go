@@ -65,7 +65,7 @@ func Open(db *store.DB) (*Ring, error) {
 		} else if one.Name != name || one.ID == "" || len(one.Hash) != 2*sha256.Size {
 			return errors.New("the key is incomplete")
 		}
-		r.add(one)
+		r.add(one, nil)
 		return nil
 	})
 }
@@ -73,9 +73,17 @@ func Open(db *store.DB) (*Ring, error) {
 // A key has 128 random bits, so a fast hash cannot be searched, nor the map's timing used.
 func hash(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(secret))) }
 
-func (r *Ring) add(one saved) *key {
-	life, end := context.WithCancelCause(context.Background())
-	k := &key{saved: one, holder: &Principal{Grant: one.Grant, ID: one.ID, Context: life}, end: end}
+// add takes the key's earlier version, if it has one.
+func (r *Ring) add(one saved, earlier *key) *key {
+	k := &key{saved: one, holder: &Principal{Grant: one.Grant, ID: one.ID}}
+	if earlier != nil {
+		k.holder.earlier = earlier.holder.counts()
+	}
+	if earlier != nil && earlier.holder.Context.Err() == nil {
+		k.holder.Context, k.end = earlier.holder.Context, earlier.end // its work goes on
+	} else {
+		k.holder.Context, k.end = context.WithCancelCause(context.Background())
+	}
 	if !one.ExpiresAt.IsZero() {
 		k.expiry = time.AfterFunc(time.Until(one.ExpiresAt), k.expire)
 	}
@@ -135,7 +143,7 @@ func (r *Ring) Issue(grant wire.Grant) (described wire.Key, secret string, err e
 	old := r.byName[grant.Name]
 	switch {
 	case old != nil && old.active():
-		return described, "", api.InvalidRequest.Errorf("%s already has a key", grant.Name).WithHint("choose another name, or first run: relay revoke %s", grant.Name)
+		return described, "", api.InvalidRequest.Errorf("%s already has a key", grant.Name).WithHint("for a new link, run: relay invite %[1]s --renew; to change it, relay invite %[1]s --update; to start afresh, relay revoke %[1]s", grant.Name)
 	case old == nil && len(r.byName) >= maxKeys:
 		return described, "", api.InvalidRequest.Errorf("there are %d keys, which is the limit", maxKeys).WithHint("revoke some")
 	}
@@ -147,7 +155,41 @@ func (r *Ring) Issue(grant wire.Grant) (described wire.Key, secret string, err e
 	if old != nil {
 		r.remove(old)
 	}
-	return r.add(one).describe(), secret, nil
+	return r.add(one, nil).describe(), secret, nil
+}
+
+// Change edits a key's grant and, with renew, replaces its secret. Its holder stays the same caller.
+func (r *Ring) Change(name string, renew bool, edit func(*wire.Grant) error) (described wire.Key, secret string, err error) {
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	old := r.byName[name]
+	if old == nil {
+		return described, "", errNoKey(name)
+	}
+	one := old.saved
+	if err := edit(&one.Grant); err != nil {
+		return described, "", err
+	}
+	if renew && !one.ExpiresAt.IsZero() && one.ExpiresAt.Before(time.Now()) {
+		return described, "", api.InvalidRequest.Errorf("%s's key has expired, so a new link would not work", name).WithHint("add --expires 30d, or --expires never")
+	} else if renew {
+		secret = wire.NewKey()
+		one.Hash = hash(secret)
+	}
+	if err := r.db.Apply(store.Change{Bucket: bucket, Key: name, Value: wire.Marshal(one)}); err != nil {
+		return described, "", wire.Storage(err)
+	}
+	if old.expiry != nil {
+		old.expiry.Stop()
+	}
+	if renew {
+		old.end(api.Unauthorized.Errorf("the access key was replaced by a new link"))
+	}
+	return r.add(one, old).describe(), secret, nil
+}
+
+func errNoKey(name string) error {
+	return api.NotFound.Errorf("there is no key named %.80q", name).WithHint("relay keys lists them")
 }
 
 // Revoke ends a key at once, even if that cannot be saved.
@@ -156,7 +198,7 @@ func (r *Ring) Revoke(name string) (wire.Key, error) {
 	defer r.changing.Unlock()
 	k := r.byName[name]
 	if k == nil {
-		return wire.Key{}, api.NotFound.Errorf("there is no key named %.80q", name).WithHint("relay keys lists them")
+		return wire.Key{}, errNoKey(name)
 	}
 	k.end(api.Unauthorized.Errorf("the access key was revoked"))
 	if err := r.db.Apply(store.Change{Bucket: bucket, Key: name}); err != nil {

@@ -34,6 +34,7 @@ type Host struct {
 	Secrets, PrivatePaths []string
 	// IsRevoked says whose saved runs and conversations are to go.
 	IsRevoked func(callerID string) bool
+	Pause     *engine.Pause
 	// OnFinish hears of each run before its caller does.
 	OnFinish func(*Capability, engine.Account)
 }
@@ -116,7 +117,7 @@ func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
 
 // placeOf returns the part of an engine's configuration that says where its data is.
 func (h Host) placeOf(space, scratch string) engine.Config {
-	config := engine.Config{Node: h.Node, Log: h.Log, Store: h.Store, Space: space, IsRevoked: h.IsRevoked, Files: &files.Area{Dir: scratch}}
+	config := engine.Config{Node: h.Node, Log: h.Log, Store: h.Store, Space: space, IsRevoked: h.IsRevoked, Pause: h.Pause, Files: &files.Area{Dir: scratch}}
 	if h.Store != nil {
 		config.Files = &files.Area{Dir: filepath.Join(h.Store.Dir, "files", space), Durable: true}
 		config.Homes = filepath.Join(h.Store.Dir, "agents", space)

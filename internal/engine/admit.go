@@ -120,6 +120,8 @@ func (e *Engine) joinOrReserve(r *run) (first *run, err error) {
 		return first, err
 	} else if e.draining {
 		return nil, errShuttingDown()
+	} else if err := e.queue.pause.refusal(); err != nil {
+		return nil, err
 	}
 	wait := e.rates.Try(r.record.Share, throttle.PerMinute(e.config.RateLimit), func() bool {
 		err = caller.Principal.Admit(func() error { return e.reserve(r) })

@@ -43,6 +43,9 @@ type Config struct {
 	// IsRevoked, if set, says at start whose saved runs and conversations are to go.
 	IsRevoked func(callerID string) bool
 
+	// Pause is nil for a relay that cannot be paused.
+	Pause *Pause
+
 	// Secrets are masked in all that a command writes.
 	Secrets []string
 	Log     *slog.Logger

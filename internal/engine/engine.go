@@ -45,7 +45,7 @@ func New(config Config) (*Engine, error) {
 		config: config, rates: throttle.NewTable(), runs: map[string]*run{},
 		keys: newIdempotencyKeys(), queue: newQueue(config.Limits), kept: newKeptRuns(config), conversations: newConversations(config),
 	}
-	if config.Store != nil {
+	if e.queue.pause = config.Pause; config.Store != nil {
 		e.journal = &journal{db: config.Store, space: config.Space}
 		if err := e.restore(); err != nil {
 			return nil, err
@@ -71,6 +71,7 @@ func (e *Engine) sweep() {
 	for _, c := range e.conversations.all {
 		e.expireConversation(c)
 	}
+	e.queue.dispatch() // a pause may have ended
 	e.sweeper = time.AfterFunc(min(time.Minute, max(min(e.config.RunTTL, e.config.ConversationTTL)/4, 100*time.Millisecond)), e.sweep)
 }
 

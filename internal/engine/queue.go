@@ -18,6 +18,7 @@ const (
 
 // queue hands out slots. The engine's lock guards it.
 type queue struct {
+	pause          *Pause
 	slots, running int
 	// waiting is in order of rounds. A caller has one run in each round, so a
 	// caller with many cannot hold up a caller with one.
@@ -128,7 +129,7 @@ func (q *queue) remove(r *run) {
 
 func (q *queue) dispatch() {
 	q.waiting = slices.DeleteFunc(q.waiting, func(r *run) bool {
-		if q.running < q.slots && r.isDue() && r.ctx.Err() == nil {
+		if q.running < q.slots && r.isDue() && r.ctx.Err() == nil && q.pause.Current() == nil {
 			q.grantSlot(r)
 		}
 		return r.place.hasSlot

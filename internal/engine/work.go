@@ -25,6 +25,9 @@ func (e *Engine) work(r *run) {
 	}
 	stderr := &stderrWriter{TailBuffer: text.TailBuffer{Limit: tailBytes}}
 	var answer answer
+	if r.place.approved != nil {
+		e.awaitApproval(r)
+	}
 	err := e.awaitSlot(r)
 	if err == nil {
 		err = e.noteStart(r)
@@ -43,18 +46,19 @@ func (e *Engine) work(r *run) {
 }
 
 func (e *Engine) awaitSlot(r *run) error {
-	if r.place.approved != nil {
-		e.awaitApproval(r)
-	}
 	select {
 	case <-r.place.granted:
 		return context.Cause(r.ctx) // the usual case needs no timer
 	default:
 	}
+	began := time.Now()
 	select {
 	case <-r.place.granted:
 	case <-r.ctx.Done():
 	case <-time.After(e.config.QueueTimeout):
+		if e.queue.pause.since(began) != nil {
+			return e.awaitSlot(r) // a pause holds the queue, so it does not count
+		}
 		r.stop(api.QueueTimeout.Errorf("the run waited for the limit of %g seconds without starting (--queue-timeout)", e.config.QueueTimeout.Seconds()))
 	}
 	return context.Cause(r.ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"relay/caller/api"
 	"relay/internal/auth"
@@ -47,7 +48,13 @@ func (r *room) answerOne(m *member, asked event, conversation string) error {
 	if errors.Is(err, api.ConversationNotFound) {
 		started, err = r.submit(m, asked, "")
 	}
-	if err == nil {
+	if errors.Is(err, api.Paused) { // the question stays open, and is tried again
+		select {
+		case <-time.After(time.Second):
+		case <-r.life.Done():
+		}
+		return nil
+	} else if err == nil {
 		err = started.Wait(r.life)
 	}
 	var saving error

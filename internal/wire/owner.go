@@ -68,6 +68,19 @@ type CallerUsage struct {
 	api.Usage
 }
 
+// Pause is a stop to new work. Its JSON is part of the state folder's format.
+type Pause struct {
+	Message string `json:"message,omitzero"`
+	// Until is zero for a pause that lasts until it is resumed.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// PauseState is the reply to a pause or a resume.
+type PauseState struct {
+	Paused bool `json:"paused"`
+	Pause
+}
+
 // Status is what a relay tells its owner.
 type Status struct {
 	Name         string        `json:"name"`
@@ -78,6 +91,8 @@ type Status struct {
 	Capabilities []api.Choice  `json:"capabilities"`
 	Runs         []OwnedRun    `json:"runs"`
 	Usage        []CallerUsage `json:"usage"`
+	// Paused is set while the relay takes no new work.
+	Paused *Pause `json:"paused,omitzero"`
 	// Rooms says that the relay hosts rooms.
 	Rooms bool `json:"rooms,omitzero"`
 	// Page is the link to the owner's page. relay status adds it.
