@@ -143,6 +143,7 @@ func TestCallersTakeTurnsInTheQueue(t *testing.T) {
 	second, third, fourth := ann.detach(t, ask("2")), ann.detach(t, ask("3")), ann.detach(t, ask("4"))
 	has(t, bob.submit(t, ask("b")).object(t, 202), `{"status":"queued","position":2}`)
 	has(t, ann.get(t, fourth).ok(t), `{"position":4,"started_at":null}`)
+	ann.detach(t, ask("5"))
 	ann.submit(t, ask("no room")).fails(t, 429, "BUSY")
 	has(t, ann.cancel(t, second).ok(t), `{"status":"cancelled"}`)
 	has(t, ann.get(t, third).ok(t), `{"position":2}`)

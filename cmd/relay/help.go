@@ -19,7 +19,7 @@ const upExamples = `Examples:
 
 // shortHelp is the one screen of a command that has too many flags for one.
 var shortHelp = map[string]struct{ examples, flags string }{
-	"serve": {serveExamples, "lan port state-dir config name dir files agent allow-write worktree sandbox"},
+	"serve": {serveExamples, "lan port state-dir config name dir files agent allow-write worktree budget"},
 	"up":    {upExamples, "foreground replace no-worktree config name dir agent allow-write budget"},
 }
 
@@ -28,8 +28,11 @@ type helpAllFlag bool
 
 // BeforeReset is kong's first hook, so nothing else on the line need be valid.
 func (helpAllFlag) BeforeReset(ctx *kong.Context) error {
-	defer ctx.Exit(0)
-	return kong.DefaultHelpPrinter(kong.HelpOptions{Compact: true}, ctx)
+	err := kong.DefaultHelpPrinter(kong.HelpOptions{Compact: true, ValueFormatter: kong.DefaultHelpValueFormatter}, ctx)
+	if err == nil {
+		ctx.Exit(0)
+	}
+	return err
 }
 
 func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
@@ -44,7 +47,7 @@ func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 			if flag.Name == name {
 				// The first clause is enough here.
 				help, _, _ := strings.Cut(strings.NewReplacer(" (default", ". ", "; ", ". ", ": ", ". ").Replace(flag.Help)+" ", ". ")
-				rows = append(rows, []string{"  " + flag.String(), help})
+				rows = append(rows, []string{flag.String(), help})
 			}
 		}
 	}

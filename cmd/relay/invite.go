@@ -9,17 +9,62 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
+	"relay/caller/api"
 	"relay/internal/wire"
 )
 
 type inviteCommand struct {
-	Name           string    `arg:"" help:"Who the key is for."`
-	Capability     []string  `placeholder:"NAME" help:"Allow only this capability. Repeatable."`
-	Expires        timeLimit `placeholder:"30d" help:"How long the key lasts (default: until it is revoked)."`
-	RateLimit      count     `placeholder:"N" help:"Runs a minute (default: no limit of its own)."`
-	MaxConcurrency count     `placeholder:"N" help:"Unfinished runs at once (default: no limit of its own)."`
-	Budget         []string  `placeholder:"KIND=N/PERIOD" help:"The most that the key may use, as in runs=50/day, tokens=500k/week or usd=20/month. Repeatable."`
+	Name           string   `arg:"" help:"Who the key is for."`
+	Capability     []string `placeholder:"NAME" help:"Allow only this capability. Repeatable."`
+	Expires        lifetime `placeholder:"30d" help:"How long the key lasts (default: until it is revoked)."`
+	RateLimit      count    `placeholder:"N" help:"Runs a minute (default: no limit of its own)."`
+	MaxConcurrency count    `placeholder:"N" help:"Unfinished runs at once (default: no limit of its own)."`
+	Budget         []string `placeholder:"KIND=N/PERIOD" help:"The most that the key may use, as in runs=50/day, tokens=500k/week or usd=20/month. Repeatable."`
+	Update         bool     `help:"Change what is given here of an existing key, and keep the rest. 0, never or an empty value lifts a limit."`
+	Renew          bool     `help:"Give an existing key a new link, and end the old one. Its history stays."`
 	ownerFlags
+
+	// given has the names of the flags on the command line.
+	given map[string]bool
+}
+
+// lifetime is a timeLimit, or zero for "never".
+type lifetime timeLimit
+
+func (l *lifetime) UnmarshalText(value []byte) error {
+	if string(value) == "never" {
+		return nil
+	}
+	return (*timeLimit)(l).UnmarshalText(value)
+}
+
+// AfterApply is kong's hook.
+func (c *inviteCommand) AfterApply(ctx *kong.Context) error {
+	c.given = map[string]bool{}
+	for _, step := range ctx.Path {
+		if step.Flag != nil {
+			c.given[step.Flag.Name] = true
+		}
+	}
+	return nil
+}
+
+// change sends only the fields that were given.
+func (c *inviteCommand) change(grant wire.Grant, key *wire.Key) error {
+	var all map[string]any
+	_ = wire.Unmarshal(wire.Marshal(grant), &all)
+	fields := map[string]any{"renew": c.Renew}
+	for flag, field := range map[string]string{"capability": "capabilities", "expires": "expires_at", "rate-limit": "rate_limit", "max-concurrency": "max_concurrency", "budget": "budgets"} {
+		if c.given[flag] {
+			fields[field] = all[field]
+		}
+	}
+	if len(fields) == 1 && !c.Renew {
+		return api.UsageError.Errorf("--update has nothing to change").WithHint("add --capability, --expires, --rate-limit, --max-concurrency or --budget")
+	}
+	return c.manage(http.MethodPatch, "/keys/"+url.PathEscape(c.Name), fields, key)
 }
 
 func (c *inviteCommand) run(out *output) error {
@@ -28,8 +73,16 @@ func (c *inviteCommand) run(out *output) error {
 		grant.ExpiresAt = time.Now().Add(time.Duration(c.Expires)).UTC().Truncate(time.Millisecond)
 	}
 	var key wire.Key
-	if err := c.manage(http.MethodPost, "/keys", grant, &key); err != nil {
+	var err error
+	if c.Update || c.Renew {
+		err = c.change(grant, &key)
+	} else {
+		err = c.manage(http.MethodPost, "/keys", grant, &key)
+	}
+	if err != nil {
 		return err
+	} else if key.Link == "" {
+		return out.show(key, [][]string{{key.Name, "updated; the link stays the same"}})
 	}
 	warnOfLoopback(out, key.Link)
 	if life := time.Duration(c.Expires); life > 0 && life < 10*time.Minute {

@@ -145,3 +145,28 @@ func TestLogins(t *testing.T) {
 	wantOutput(t, testkit.Run(t, as("", "ask", "--target", "n7", "hi")), "ann\n")
 	wantAbsent(t, listed.Stdout+testkit.Run(t, as("", "login", link)).Stderr+testkit.Run(t, as("", "logins", link)).Stderr, testkit.LinkKey(link))
 }
+
+func TestAKeyIsChangedAndRenewedWithItsHistory(t *testing.T) {
+	t.Parallel()
+	relay := testkit.Serve(t, "--state-dir", t.TempDir(), "cat")
+	ann := relay.Invite(t, "ann", "--rate-limit", "1", "--max-concurrency", "2", "--expires", "1h", "--capability", "cat")
+	id := ann.Call(t, "ask", "--json", "--new-conversation", "remember me").Reply(t).Text("conversation_id")
+	ann.Call(t, "ask", "x").Failure(t, 1, "RATE_LIMITED")
+	relay.Own(t, "invite", "ann", "--update", "--capability", "nope").Failure(t, 1, "NOT_FOUND")
+	updated := relay.Own(t, "invite", "ann", "--update", "--rate-limit", "0", "--expires", "never", "--capability", "").Reply(t)
+	if updated["max_concurrency"] != 2.0 || updated["rate_limit"] != nil || updated["expires_at"] != nil || updated["capabilities"] != nil || updated["link"] != nil {
+		t.Errorf("got %v", updated)
+	}
+	wantOutput(t, ann.Call(t, "ask", "x"), "x\n")
+
+	relay.Own(t, "invite", "ann", "--update", "--expires", "0.01s").Reply(t)
+	testkit.Eventually(t, "the key expires", func() bool { return ann.Call(t, "runs").Code == 1 })
+	relay.Own(t, "invite", "ann", "--renew").Failure(t, 1, "INVALID_REQUEST")
+	relay.Own(t, "invite", "ann", "--update", "--expires", "1h").Reply(t)
+	wantOutput(t, ann.Call(t, "ask", "x"), "x\n")
+
+	renewed := relay.Invite(t, "ann", "--renew")
+	ann.Call(t, "ask", "x").Failure(t, 1, "UNAUTHORIZED")
+	wantContains(t, renewed.Call(t, "ask", "--conversation", id, "x").Stdout, "remember me")
+	relay.Own(t, "invite", "bob", "--renew").Failure(t, 1, "NOT_FOUND")
+}

@@ -64,11 +64,12 @@ func (r *Run) View() (api.Run, error) {
 	return new(r.run.snapshot()).view(r.body), nil
 }
 
-// Deliver gives View to send. Once that reports an outcome sent, while ctx
-// lasts, the run may be dropped early.
+// Deliver gives View to send. Once that reports an outcome sent, to a caller
+// whose ctx had not ended, the run may be dropped early.
 func (r *Run) Deliver(ctx context.Context, send func(api.Run) (sent bool)) error {
 	view, err := r.View()
-	if err == nil && send(view) && view.Finished() && ctx.Err() == nil {
+	present := ctx.Err() == nil // afterwards, a caller who has it all may already have hung up
+	if err == nil && send(view) && view.Finished() && present {
 		r.delivered("")
 	}
 	return err
