@@ -48,7 +48,7 @@ func cardOfSpec(c capability.Spec, durable bool) api.Card {
 // rootCard describes a relay that has no one capability to stand for it. Its
 // limits let an older caller get as far as being told to choose.
 func (s *Server) rootCard() api.Card {
-	card := cardOfSpec(capability.Spec{Name: rootName}.WithDefaults(), false)
+	card := cardOfSpec(capability.Spec{Name: s.Name()}.WithDefaults(), false)
 	card.Features, card.Choices = []string{api.FeatureIdentity}, s.choices()
 	return card
 }

@@ -8,12 +8,15 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"relay/internal/wire"
 )
 
 // Config is what holds for a whole relay. Zero values are the defaults given in brackets.
 type Config struct {
+	// Name is the relay's own (that of its only capability, or else "relay").
+	Name string
 	// AccessKey is the key that callers share. It needs 16 characters at least.
 	AccessKey string
 	// NoSharedKey lets in only invited callers. It needs StateDir.
@@ -23,6 +26,9 @@ type Config struct {
 	StateDir string
 	// Rooms hosts rooms for live agents. It needs StateDir.
 	Rooms bool
+	// Reload, if set, gives a group its capabilities anew on relay reload, and names
+	// the other settings that have changed and need a restart. It needs StateDir.
+	Reload func() (capabilities []Capability, needRestart []string, err error)
 	// Log gets a line for each run (slog.Default()).
 	Log *slog.Logger
 
@@ -67,6 +73,8 @@ func (c Config) check() error {
 		return errors.New("--public-url is not a plain address: write it as in https://relay.example.com")
 	}
 	switch {
+	case strings.ContainsFunc(c.Name, unicode.IsControl):
+		return errors.New("the relay's name must be one line of text")
 	case c.Node != "" && wire.CheckName("node", c.Node) != nil:
 		return errors.New("--node takes up to 64 letters, digits, - and _")
 	case (c.TLSCert == "") != (c.TLSKey == ""):

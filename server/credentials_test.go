@@ -62,6 +62,7 @@ var letIn = map[string]string{
 	"POST /owner/v1/pause":                theOwner,
 	"POST /owner/v1/resume":               theOwner,
 	"PATCH /owner/v1/keys/{name}":         theOwner,
+	"POST /owner/v1/reload":               theOwner,
 	"GET /owner/v1/keys":                  theOwner,
 	"POST /owner/v1/keys":                 theOwner,
 	"DELETE /owner/v1/keys/{name}":        theOwner,

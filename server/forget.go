@@ -29,7 +29,7 @@ func forget(remove forgetting) handler {
 func (s *Server) forgetAny(remove forgetting, notFound api.Code) handler {
 	return answer(func(r *http.Request) (forgotten, error) {
 		id := r.PathValue("id")
-		for _, e := range s.registry.All() {
+		for _, e := range s.registry.Open() {
 			if err := remove(e.Engine.AsPublisher(), id); err == nil {
 				s.audit.Owner("forget", id)
 				return forgotten{id}, nil
@@ -42,7 +42,7 @@ func (s *Server) forgetAny(remove forgetting, notFound api.Code) handler {
 }
 
 func (s *Server) forgetCaller(callerID string) {
-	for _, e := range s.registry.All() {
+	for _, e := range s.registry.Open() {
 		e.Engine.ForgetCaller(callerID)
 	}
 }

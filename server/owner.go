@@ -31,6 +31,7 @@ func (s *Server) ownerRoutes() []route {
 		{"POST" + at + wire.RoomsPath + "{action}", keyHolders, answer(s.manageRooms)},
 		{"GET /page/{file}", anyone, serveAsset},
 		{"GET" + at + "/status", keyHolders, answer(s.status)},
+		{"POST" + at + "/reload", keyHolders, answer(s.reload)},
 		{"GET" + at + "/keys", keyHolders, answer(s.listKeys)},
 		{"POST" + at + "/keys", keyHolders, answer(s.invite)},
 		{"POST" + at + "/pause", keyHolders, answer(s.startPause)},
@@ -87,7 +88,7 @@ func (s *Server) status(*http.Request) (wire.Status, error) {
 		status.URL = address.String()
 	}
 	var finished []wire.OwnedRun
-	for _, e := range s.registry.All() {
+	for _, e := range s.registry.Open() {
 		for _, r := range e.Engine.AsPublisher().List() {
 			if owned := r.Owned(); owned.Finished() {
 				finished = append(finished, owned)
@@ -191,7 +192,7 @@ func (s *Server) revoke(r *http.Request) (wire.Key, error) {
 }
 
 func (s *Server) anyRun(r *http.Request) (*engine.Run, error) {
-	for _, e := range s.registry.All() {
+	for _, e := range s.registry.Open() {
 		if found, err := e.Engine.AsPublisher().Get(r.PathValue("id")); err == nil {
 			return found, nil
 		}

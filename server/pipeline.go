@@ -67,12 +67,15 @@ func (s *Server) withinShares(w http.ResponseWriter, r *http.Request, v visit, o
 }
 
 func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err error) {
-	v.Capability, err = s.capabilityNamed(r.PathValue("capability"))
+	v.Capability, err = s.capabilityFor(r)
 	if needs == anyone {
 		return v, err
 	}
 	var refusal error
-	switch v.caller, refusal = gate.identify(r); {
+	if v.caller, refusal = gate.identify(r); refusal == nil && needs == callers {
+		v.Capability = cmp.Or(s.holderOfRun(r, v.caller), v.Capability)
+	}
+	switch {
 	case refusal != nil || err != nil || needs == keyHolders:
 		return v, cmp.Or(refusal, err)
 	case needs == members && !inRoom(v.caller):
@@ -100,9 +103,11 @@ func inScope(caller auth.Caller, e *capability.Capability) error {
 
 // offeredTo returns the capability of a visit, or else all that its key is for.
 func (s *Server) offeredTo(v visit) ([]*capability.Capability, error) {
-	offered := slices.DeleteFunc(slices.Clone(s.registry.All()), func(e *capability.Capability) bool {
-		return v.Capability != nil && e != v.Capability || inScope(v.caller, e) != nil
-	})
+	offered := []*capability.Capability{v.Capability}
+	if v.Capability == nil {
+		offered = slices.Clone(s.registry.All())
+	}
+	offered = slices.DeleteFunc(offered, func(e *capability.Capability) bool { return inScope(v.caller, e) != nil })
 	return offered, inScope(v.caller, v.Capability)
 }
 

@@ -20,6 +20,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -63,6 +64,7 @@ type Server struct {
 	traffic     traffic
 	draining    atomic.Bool
 	closing     sync.Once
+	reloading   sync.Mutex
 
 	// bound is set when listening is closed.
 	bound     net.Addr
@@ -82,6 +84,7 @@ type Server struct {
 
 // New checks the configuration and the command. The server must be shut down.
 func New(config Config, c Capability) (*Server, error) {
+	config.Reload = nil
 	return open(config, func(s *Server) error { return s.registry.AddSole(capability.Spec(c)) })
 }
 
@@ -189,9 +192,9 @@ func (s *Server) newHTTPServer(routes []route, gate *gate) *http.Server {
 // Name returns the name that callers see at the root.
 func (s *Server) Name() string {
 	if all := s.registry.All(); len(all) == 1 {
-		return all[0].Name
+		return cmp.Or(s.config.Name, all[0].Name)
 	}
-	return rootName
+	return cmp.Or(s.config.Name, rootName)
 }
 
 // ServeHTTP lets the relay be mounted in another server, whose timeouts for

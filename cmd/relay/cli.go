@@ -45,6 +45,7 @@ func commands() []listing {
 		{"revoke", "Your running relay", "End a key, and its runs.", &revokeCommand{}},
 		{"pause", "Your running relay", "Refuse new work and hold the queue; running work finishes.", &pauseCommand{}},
 		{"resume", "Your running relay", "End a pause.", &resumeCommand{}},
+		{"reload", "Your running relay", "Read its config file again, while running work goes on.", &reloadCommand{}},
 		{"approve", "Your running relay", "Let a waiting run start.", &decideCommand{decision: "approve"}},
 		{"deny", "Your running relay", "Refuse a waiting run.", &decideCommand{decision: "deny"}},
 		{"discover", "Other", "List the relays that announce themselves on this network.", &discoverCommand{}},

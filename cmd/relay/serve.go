@@ -64,6 +64,8 @@ type serveCommand struct {
 	AuditContent bool      `group:"Sharing" help:"Put requests and answers in it too."`
 
 	capability.Spec
+
+	table relayTable
 }
 
 // AfterApply spells out --lan.
@@ -142,6 +144,9 @@ func (c *serveCommand) serverConfig(key string, log *slog.Logger) server.Config 
 	for _, proxy := range c.TrustedProxy {
 		proxies = append(proxies, proxy.Prefix)
 	}
+	if c.table.atStart["access_key"] != nil {
+		keyFiles = append(keyFiles, c.Config)
+	}
 	return server.Config{
 		Node: c.Node, TrustedProxies: proxies,
 		AccessKey: key, NoSharedKey: c.NoSharedKey, StateDir: c.stateDir(), Log: log, KeyFiles: keyFiles,
@@ -159,10 +164,13 @@ func (c *serveCommand) capabilities() ([]capability.Spec, error) {
 		return []capability.Spec{spec}, err
 	}
 	flags := c.Spec
-	if flags.RedactEnv = nil; !reflect.ValueOf(flags).IsZero() {
+	if flags.Name, flags.RedactEnv = "", nil; !reflect.ValueOf(flags).IsZero() {
 		return nil, api.UsageError.Errorf("--config cannot be mixed with a command or its flags").WithHint("move them into the file's [capabilities.NAME] tables")
 	}
-	capabilities, err := capability.ReadFile(c.Config)
+	capabilities, err := capability.ReadFile(c.Config, c.Rooms)
+	if err == nil {
+		_, err = c.table.read()
+	}
 	for i := range capabilities {
 		capabilities[i].RedactEnv = append(capabilities[i].RedactEnv, c.RedactEnv...)
 	}
@@ -172,14 +180,19 @@ func (c *serveCommand) capabilities() ([]capability.Spec, error) {
 func (c *serveCommand) newServer(config server.Config, capabilities []capability.Spec) (*server.Server, error) {
 	// Reading and compacting a state folder make much garbage, which would double the peak of memory.
 	defer debug.SetGCPercent(debug.SetGCPercent(25))
-	var public []server.Capability
-	for _, spec := range capabilities {
+	if c.Config != "" {
+		config.Name, config.Reload = c.Name, c.readAgain
+	} else if len(capabilities) == 1 {
+		return server.New(config, server.Capability(capabilities[0]))
+	}
+	return server.NewGroup(config, publicCapabilities(capabilities)...)
+}
+
+func publicCapabilities(specs []capability.Spec) (public []server.Capability) {
+	for _, spec := range specs {
 		public = append(public, server.Capability(spec))
 	}
-	if c.Config == "" && len(public) == 1 {
-		return server.New(config, public[0])
-	}
-	return server.NewGroup(config, public...)
+	return public
 }
 
 func (c *serveCommand) accessKey() (key string, generated bool, err error) {

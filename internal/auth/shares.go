@@ -63,6 +63,14 @@ func (s *Shares) Add(caller string, amount int64) {
 	}
 }
 
+// SetLimit changes Limit. Callers keep what they hold.
+func (s *Shares) SetLimit(limit int64) {
+	for caller, held := range s.held {
+		s.kindOf(caller).counted += min(held, limit) - min(held, s.Limit)
+	}
+	s.Limit = limit
+}
+
 // Held returns what the caller holds.
 func (s *Shares) Held(caller string) int64 { return s.held[caller] }
 

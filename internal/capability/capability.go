@@ -39,7 +39,7 @@ type Host struct {
 	OnFinish func(*Capability, engine.Account)
 }
 
-// Capability is a Spec at work, with its defaults filled in.
+// Capability is a Spec at work, with its defaults filled in. A reload replaces it by another with the same Engine.
 type Capability struct {
 	Spec
 	Engine *engine.Engine
@@ -48,11 +48,13 @@ type Capability struct {
 	Secrets []string
 
 	space    string
+	config   engine.Config
 	guardian *process.Guardian
 	pool     *process.Pool
 	agent    *agent.Executor // nil for a plain command
-	// checkouts is nil without --worktree.
-	checkouts *workspace.Executor
+	// checkouts is nil unless it has --worktree, or had before a reload. checkoutSpec is what they were last made by.
+	checkouts    *workspace.Executor
+	checkoutSpec Spec
 	// scratch holds a sandbox's temporary folders, and files where there is no state folder.
 	scratch string
 	// stopLoginCheck, if set, ends what start began.
@@ -60,7 +62,19 @@ type Capability struct {
 	closing        sync.Once
 }
 
-func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
+func (h Host) build(spec Spec, space string) (*Capability, error) {
+	c, err := h.prepare(spec, space, nil)
+	if err != nil {
+		return nil, err
+	} else if c.Engine, err = engine.New(c.config); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// prepare makes all but the engine. It leaves alone the capability that it is to replace, if any.
+func (h Host) prepare(spec Spec, space string, previous *Capability) (_ *Capability, err error) {
 	spec = spec.WithDefaults()
 	if err := spec.Check(); err != nil {
 		return nil, err
@@ -71,9 +85,12 @@ func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
 	}
 	defer func() {
 		if err != nil {
-			c.close()
+			c.stopHelpers()
 		}
 	}()
+	if previous != nil {
+		c.checkouts, c.checkoutSpec = previous.checkouts, previous.checkoutSpec
+	}
 	if spec.Approve && h.Store == nil {
 		return nil, errors.New("with --approve, relay approve needs a way to this relay: pass --state-dir DIR")
 	}
@@ -102,7 +119,9 @@ func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
 	if config.Executor, err = executor(c, command, config.Homes); err != nil {
 		return nil, err
 	}
-	if !spec.Worktree && h.Store != nil {
+	if !spec.Worktree && c.checkouts != nil {
+		config.Executor = c.checkouts.Retire(config.Executor)
+	} else if !spec.Worktree && h.Store != nil {
 		config.Executor = workspace.Retire(h.worktreesOf(space, ""), config.Executor)
 	}
 	if space != soleSpace {
@@ -111,8 +130,8 @@ func (h Host) build(spec Spec, space string) (_ *Capability, err error) {
 	config.Name, config.Limits, config.Secrets = spec.Name, spec.Limits(), c.Secrets
 	config.ShareStderr, config.TakesFiles, config.Approve = spec.ShareStderr, spec.Files, spec.Approve
 	config.OnFinish = func(a engine.Account) { h.OnFinish(c, a) }
-	c.Engine, err = engine.New(config)
-	return c, err
+	c.config = config
+	return c, nil
 }
 
 // placeOf returns the part of an engine's configuration that says where its data is.
@@ -153,15 +172,20 @@ func (c *Capability) start(openToOthers bool, log *slog.Logger) {
 }
 
 func (c *Capability) close() {
+	if c.Engine != nil {
+		c.Engine.Close()
+	}
+	if c.checkouts != nil {
+		c.checkouts.Close()
+	}
+	c.stopHelpers()
+}
+
+// stopHelpers ends all that a successor does not take over.
+func (c *Capability) stopHelpers() {
 	c.closing.Do(func() {
 		if c.stopLoginCheck != nil {
 			c.stopLoginCheck()
-		}
-		if c.Engine != nil {
-			c.Engine.Close()
-		}
-		if c.checkouts != nil {
-			c.checkouts.Close()
 		}
 		c.pool.Close()
 		c.guardian.Close()

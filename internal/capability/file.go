@@ -18,10 +18,10 @@ import (
 )
 
 const configHint = `each [capabilities.NAME] table has command = ["program", "argument"] or agent = "NAME", and serve's flags for one command, ` +
-	`with underscores; --host, --port and the like stay flags`
+	`with underscores; --host, --port and the like go in [relay]`
 
 // ReadFile returns the capabilities of a config file, by name.
-func ReadFile(path string) ([]Spec, error) {
+func ReadFile(path string, mayBeEmpty bool) ([]Spec, error) {
 	saved, err := text.ReadFile(path)
 	if err != nil {
 		return nil, api.LocalError.Errorf("cannot read --config: %v", err).WithHint("give the path of a TOML file")
@@ -30,7 +30,7 @@ func ReadFile(path string) ([]Spec, error) {
 	if err != nil {
 		return nil, api.LocalError.Errorf("%s, %s", path, describeTOMLError(err)).WithHint(configHint)
 	}
-	if len(specs) == 0 {
+	if len(specs) == 0 && !mayBeEmpty {
 		return nil, api.LocalError.Errorf("%s has no capability", path).WithHint(configHint)
 	}
 	folder, err := filepath.Abs(filepath.Dir(path))
@@ -46,6 +46,33 @@ func ReadFile(path string) ([]Spec, error) {
 	return specs, nil
 }
 
+// ReadRelayTable returns what the [relay] table of a config file sets, which must be among keys.
+func ReadRelayTable(path string, keys []string) (map[string]any, error) {
+	saved, err := text.ReadFile(path)
+	if err != nil {
+		return nil, api.LocalError.Errorf("cannot read --config: %v", err).WithHint("give the path of a TOML file")
+	}
+	// A struct, so that an unknown key is reported with its line.
+	var fields []reflect.StructField
+	for i, key := range keys {
+		fields = append(fields, reflect.StructField{Name: fmt.Sprint("Key", i), Tag: reflect.StructTag(`toml:"` + key + `"`), Type: reflect.TypeFor[any]()})
+	}
+	file := reflect.New(reflect.StructOf([]reflect.StructField{
+		{Name: "Relay", Tag: `toml:"relay"`, Type: reflect.StructOf(fields)},
+		{Name: "Capabilities", Tag: `toml:"capabilities"`, Type: reflect.TypeFor[any]()},
+	}))
+	if err := toml.NewDecoder(strings.NewReader(saved)).DisallowUnknownFields().Decode(file.Interface()); err != nil {
+		return nil, api.LocalError.Errorf("%s, %s", path, describeTOMLError(err)).WithHint(configHint)
+	}
+	table := map[string]any{}
+	for i, key := range keys {
+		if value := file.Elem().Field(0).Field(i); !value.IsNil() {
+			table[key] = value.Interface()
+		}
+	}
+	return table, nil
+}
+
 // decode reads each table into a Spec whose numbers have the types that check them.
 func decode(saved string) (specs []Spec, err error) {
 	fields, types := slices.Collect(reflect.TypeFor[Spec]().Fields()), option.Types()
@@ -54,6 +81,7 @@ func decode(saved string) (specs []Spec, err error) {
 	}
 	file := reflect.New(reflect.StructOf([]reflect.StructField{
 		{Name: "Capabilities", Tag: `toml:"capabilities"`, Type: reflect.MapOf(reflect.TypeFor[string](), reflect.StructOf(fields))},
+		{Name: "Relay", Tag: `toml:"relay"`, Type: reflect.TypeFor[map[string]any]()},
 	}))
 	if err := toml.NewDecoder(strings.NewReader(saved)).DisallowUnknownFields().EnableUnmarshalerInterface().Decode(file.Interface()); err != nil {
 		return nil, err
@@ -89,15 +117,19 @@ func (s Spec) Load() (Spec, error) {
 	return s, nil
 }
 
-func (s *Spec) resolvePaths(folder string) {
-	resolve := func(path *string) {
-		// No shell has been there to expand it.
-		if home, err := os.UserHomeDir(); err == nil && (*path == "~" || strings.HasPrefix(*path, "~/")) {
-			*path = filepath.Join(home, (*path)[1:])
-		} else if !filepath.IsAbs(*path) {
-			*path = filepath.Join(folder, *path)
-		}
+// ResolvePath reads a path as it is meant in a config file in this folder.
+func ResolvePath(folder, path string) string {
+	// No shell has been there to expand it.
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return filepath.Join(home, path[1:])
+	} else if !filepath.IsAbs(path) {
+		return filepath.Join(folder, path)
 	}
+	return path
+}
+
+func (s *Spec) resolvePaths(folder string) {
+	resolve := func(path *string) { *path = ResolvePath(folder, *path) }
 	resolve(&s.Dir)
 	for _, paths := range [][]string{s.SandboxRead, s.SandboxWrite} {
 		for i := range paths {

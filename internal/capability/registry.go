@@ -21,12 +21,12 @@ import (
 type Registry struct {
 	Host Host
 
-	// published is replaced whole, so that requests take no lock.
-	published atomic.Pointer[[]*Capability]
+	// These are replaced whole, so that requests take no lock. open also has those that a reload removed.
+	published, open atomic.Pointer[[]*Capability]
+	// replaced waits for the last runs of capabilities that a reload changed or removed.
+	replaced sync.WaitGroup
 
-	mu sync.Mutex
-	// open also has the removed ones that are still at work.
-	open                                []*Capability
+	mu                                  sync.Mutex
 	started, openToOthers, shuttingDown bool
 	sweeper                             *time.Timer
 }
@@ -39,9 +39,19 @@ func (r *Registry) All() []*Capability {
 	return nil
 }
 
+// Open is All, and those that a reload removed, which still have their runs and conversations.
+func (r *Registry) Open() []*Capability {
+	if open := r.open.Load(); open != nil {
+		return *open
+	}
+	return nil
+}
+
 // Lookup returns the capability with this name, or nil.
-func (r *Registry) Lookup(name string) *Capability {
-	for _, c := range r.All() {
+func (r *Registry) Lookup(name string) *Capability { return named(r.All(), name) }
+
+func named(all []*Capability, name string) *Capability {
+	for _, c := range all {
 		if c.Name == name {
 			return c
 		}
@@ -78,10 +88,8 @@ func (r *Registry) add(spec Spec, space string) error {
 	switch {
 	case r.shuttingDown:
 		return api.ShuttingDown.Errorf("the relay is shutting down")
-	case slices.ContainsFunc(r.All(), clashes):
+	case slices.ContainsFunc(r.Open(), clashes):
 		return errNameTaken
-	case slices.ContainsFunc(r.open, clashes): // two engines must not share stored runs
-		return api.Busy.Errorf("a removed capability of that name is still finishing its runs").WithHint("add it again once they are done")
 	}
 	c, err := r.Host.build(spec, space)
 	if err != nil {
@@ -90,27 +98,8 @@ func (r *Registry) add(spec Spec, space string) error {
 	if r.started {
 		c.start(r.openToOthers, r.Host.Log)
 	}
-	r.open = append(r.open, c)
+	r.open.Store(new(append(slices.Clip(r.Open()), c)))
 	r.published.Store(new(append(slices.Clip(r.All()), c)))
-	return nil
-}
-
-// Remove withdraws a capability at once, and refuses its waiting runs. Running
-// ones go on until ctx ends. It returns when they are over and the name is free.
-func (r *Registry) Remove(ctx context.Context, name string) error {
-	r.mu.Lock()
-	c := r.Lookup(name)
-	isIt := func(other *Capability) bool { return other == c }
-	r.published.Store(new(slices.DeleteFunc(slices.Clone(r.All()), isIt)))
-	r.mu.Unlock()
-	if c == nil {
-		return api.NotFound.Errorf("there is no capability %.80q", name)
-	}
-	c.Engine.Shutdown(ctx)
-	c.close()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.open = slices.DeleteFunc(slices.Clone(r.open), isIt)
 	return nil
 }
 
@@ -137,7 +126,7 @@ func (r *Registry) SweepRetired() {
 		return
 	}
 	for _, space := range engine.Spaces(r.Host.Store) {
-		if slices.ContainsFunc(r.open, func(c *Capability) bool { return strings.EqualFold(c.space, space) }) {
+		if slices.ContainsFunc(r.Open(), func(c *Capability) bool { return strings.EqualFold(c.space, space) }) {
 			continue
 		}
 		config := r.Host.placeOf(space, "")
@@ -163,6 +152,7 @@ func (r *Registry) Close() {
 	for _, c := range r.seal() {
 		c.close()
 	}
+	r.replaced.Wait()
 }
 
 // seal lets nothing more be added, and returns what is still open.
@@ -172,5 +162,5 @@ func (r *Registry) seal() []*Capability {
 	if r.shuttingDown = true; r.sweeper != nil {
 		r.sweeper.Stop()
 	}
-	return r.open
+	return r.Open()
 }

@@ -55,7 +55,12 @@ func (h Host) worktreeExecutor(c *Capability, command process.Command, homes str
 			return nil, fmt.Errorf("--setup: %w", err)
 		}
 	}
-	c.checkouts, err = workspace.New(config, inner)
+	if was := c.checkoutSpec; c.checkouts != nil {
+		c.checkouts = c.checkouts.Successor(config, inner, was.Dir == spec.Dir && was.Agent == spec.Agent && slices.Equal(was.Setup, spec.Setup))
+	} else {
+		c.checkouts, err = workspace.New(config, inner)
+	}
+	c.checkoutSpec = spec
 	return c.checkouts, err
 }
 

@@ -30,6 +30,8 @@ type Request struct {
 	FirstSent time.Time
 
 	caller auth.Caller
+	// preparedFor is nil until an executor has seen it.
+	preparedFor *settings
 }
 
 // enter returns a new run, which is on disk and must be worked, or the earlier one that the request repeats.
@@ -57,24 +59,29 @@ func (e *Engine) enter(request Request) (r *run, isNew bool, err error) {
 	}
 }
 
-func (e *Engine) prepare(request *Request) (err error) {
+func (e *Engine) prepare(request *Request) error {
 	if utf8.RuneCountInString(request.IdempotencyKey) > wire.MaxIdempotencyKey {
 		return api.InvalidRequest.Errorf("the idempotency key is longer than %d characters", wire.MaxIdempotencyKey).WithHint("use a shorter one")
-	} else if len(request.Input) > e.config.MaxRequestBytes {
-		return wire.TooLarge(int64(e.config.MaxRequestBytes))
+	} else if len(request.Input) > e.config().MaxRequestBytes {
+		return wire.TooLarge(int64(e.config().MaxRequestBytes))
 	}
-	_, hasCheckouts := e.config.Executor.(BaseFinder)
+	return e.config().prepare(request)
+}
+
+func (s *settings) prepare(request *Request) (err error) {
+	request.preparedFor = s
+	_, hasCheckouts := s.Executor.(BaseFinder)
 	if request.Base != "" && !hasCheckouts {
 		return wire.TakesNoChanges()
 	} else if request.Base == "" && request.Folder.ChangesFile() != "" {
 		return api.InvalidRequest.Errorf("the changes have no base").WithHint("put the ID of the commit that they start from in changes_base")
 	}
-	if executor, prepares := e.config.Executor.(Preparer); prepares {
+	if executor, prepares := s.Executor.(Preparer); prepares {
 		err = executor.Prepare(request)
 	}
 	request.Input = fitted(request.Input)
-	if err == nil && (e.config.TakesFiles || hasCheckouts) && request.Folder == nil {
-		request.Folder, err = e.config.Files.New()
+	if err == nil && (s.TakesFiles || hasCheckouts) && request.Folder == nil {
+		request.Folder, err = s.Files.New()
 	}
 	return err
 }
@@ -90,8 +97,8 @@ func fitted(data []byte) []byte {
 func (e *Engine) runFor(request Request) *run {
 	caller := request.caller
 	r := newRun(record{
-		ID: wire.NewID("run_", e.config.Node), CallerID: caller.ID, Share: caller.FairnessKey(), Caller: caller.Label, Address: caller.Address,
-		Preview: preview(request.Input, e.config.Secrets), RequestSize: len(request.Input), Continues: request.ConversationID, Created: time.Now(),
+		ID: wire.NewID("run_", e.config().Node), CallerID: caller.ID, Share: caller.FairnessKey(), Caller: caller.Label, Address: caller.Address,
+		Preview: preview(request.Input, e.config().Secrets), RequestSize: len(request.Input), Continues: request.ConversationID, Created: time.Now(),
 	})
 	if request.IdempotencyKey != "" {
 		r.record.Key, r.record.Fingerprint = request.key(), request.fingerprint()
@@ -99,6 +106,7 @@ func (e *Engine) runFor(request Request) *run {
 	if request.Folder != nil {
 		r.record.Attached = request.Folder.Inputs
 	}
+	r.config = request.preparedFor
 	r.request, r.body, r.place.granted = request, &body{}, make(chan struct{})
 	return r
 }
@@ -120,15 +128,17 @@ func (e *Engine) joinOrReserve(r *run) (first *run, err error) {
 		return first, err
 	} else if e.draining {
 		return nil, errShuttingDown()
+	} else if !e.withdrawn.IsZero() {
+		return nil, errWithdrawn()
 	} else if err := e.queue.pause.refusal(); err != nil {
 		return nil, err
 	}
-	wait := e.rates.Try(r.record.Share, throttle.PerMinute(e.config.RateLimit), func() bool {
+	wait := e.rates.Try(r.record.Share, throttle.PerMinute(e.config().RateLimit), func() bool {
 		err = caller.Principal.Admit(func() error { return e.reserve(r) })
 		return err == nil
 	})
 	if wait > 0 {
-		return nil, api.RateLimited.Errorf("you have reached the limit of %d runs a minute (--rate-limit)", e.config.RateLimit).After(wait)
+		return nil, api.RateLimited.Errorf("you have reached the limit of %d runs a minute (--rate-limit)", e.config().RateLimit).After(wait)
 	}
 	return nil, err
 }
@@ -136,14 +146,14 @@ func (e *Engine) joinOrReserve(r *run) (first *run, err error) {
 func (e *Engine) reserve(r *run) (err error) {
 	if r.turn, err = e.turnFor(r); err != nil {
 		return err
-	} else if err := e.queue.check(r, e.config.Approve); err != nil {
+	} else if err := e.queue.check(r, e.config().Approve); err != nil {
 		return err
 	} else if err := e.makeRoomForRun(r.record.Share); err != nil {
 		return err
 	}
 	e.joinConversation(r)
 	e.addRun(r)
-	if e.config.Approve {
+	if e.config().Approve {
 		e.queue.hold(r)
 	} else {
 		e.queue.add(r)
@@ -162,7 +172,7 @@ func (e *Engine) accept(r *run) error {
 	if r.published, r.savedAs = err == nil, accepted.State; r.published {
 		return nil
 	}
-	e.config.Log.Warn("refused a run: cannot write to the state folder", "error", err)
+	e.config().Log.Warn("refused a run: cannot write to the state folder", "error", err)
 	e.release(r)
 	e.keys.release(r)
 	e.removeRun(r)
@@ -189,4 +199,7 @@ func (e *Engine) release(r *run) {
 	e.leaveConversation(r)
 	e.queue.remove(r)
 	r.request.caller.Principal.Finished()
+	if r.holdsConfig {
+		r.config.runs.Done()
+	}
 }

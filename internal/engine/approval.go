@@ -8,13 +8,13 @@ import (
 )
 
 func (e *Engine) awaitApproval(r *run) {
-	e.config.Log.Info("a run waits for relay approve or relay deny", "run_id", r.record.ID, "caller", r.record.Caller, "address", r.record.Address)
+	e.config().Log.Info("a run waits for relay approve or relay deny", "run_id", r.record.ID, "caller", r.record.Caller, "address", r.record.Address)
 	select {
 	case <-r.place.approved:
 	case <-r.ctx.Done():
-	case <-time.After(e.config.ApprovalTimeout):
+	case <-time.After(e.config().ApprovalTimeout):
 		// This fails if another decision came first.
-		_ = e.decide(r, api.ApprovalTimeout.Errorf("nobody approved the run within %g seconds (--approval-timeout)", e.config.ApprovalTimeout.Seconds()))
+		_ = e.decide(r, api.ApprovalTimeout.Errorf("nobody approved the run within %g seconds (--approval-timeout)", e.config().ApprovalTimeout.Seconds()))
 	}
 }
 

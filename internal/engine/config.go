@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"log/slog"
 	"time"
 
@@ -51,4 +52,11 @@ type Config struct {
 	Log     *slog.Logger
 	// OnFinish hears of each run before its caller does.
 	OnFinish func(Account)
+}
+
+func (c Config) withDefaults() Config {
+	c.MaxConversations = cmp.Or(c.MaxConversations, 1000)
+	c.MaxHistoryBytes = cmp.Or(c.MaxHistoryBytes, 256<<10)
+	c.ConversationTTL = cmp.Or(c.ConversationTTL, time.Hour)
+	return c
 }

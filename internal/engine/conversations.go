@@ -83,7 +83,7 @@ func (e *Engine) findConversation(id string) *openConversation {
 
 // expireConversation drops a conversation if its time is up, and reports whether it did.
 func (e *Engine) expireConversation(c *openConversation) bool {
-	expired := len(c.line) == 0 && age(c.LastUsed) >= e.config.ConversationTTL
+	expired := len(c.line) == 0 && age(c.LastUsed) >= e.config().ConversationTTL
 	if expired {
 		e.dropConversation(c)
 	}
@@ -111,7 +111,7 @@ func (e *Engine) dropConversation(c *openConversation) {
 	s.weigh(c, -1)
 	s.withdraw(c.Share, c)
 	e.journal.dropConversation(&c.savedConversation)
-	if keeper, keeps := e.config.Executor.(Keeper); keeps {
+	if keeper, keeps := e.config().Executor.(Keeper); keeps {
 		e.removing.Go(func() { keeper.Forget(c.ID) })
 	}
 	if s.families[c.Family]--; s.families[c.Family] == 0 {
@@ -123,8 +123,8 @@ func (e *Engine) dropConversation(c *openConversation) {
 }
 
 func (e *Engine) homeOf(c *openConversation) string {
-	if e.config.Homes == "" {
+	if e.config().Homes == "" {
 		return ""
 	}
-	return filepath.Join(e.config.Homes, c.Family)
+	return filepath.Join(e.config().Homes, c.Family)
 }

@@ -8,11 +8,11 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"relay/caller/api"
@@ -21,7 +21,7 @@ import (
 
 // Engine runs the requests of one capability.
 type Engine struct {
-	config  Config
+	current atomic.Pointer[settings]
 	rates   *throttle.Table
 	journal *journal
 
@@ -32,19 +32,19 @@ type Engine struct {
 	kept          keptRuns
 	conversations conversations
 	draining      bool
+	withdrawn     time.Time // zero while it is published
 	sweeper       *time.Timer
 	removing      sync.WaitGroup
 }
 
 // New returns an engine that takes requests until Shutdown.
 func New(config Config) (*Engine, error) {
-	config.MaxConversations = cmp.Or(config.MaxConversations, 1000)
-	config.MaxHistoryBytes = cmp.Or(config.MaxHistoryBytes, 256<<10)
-	config.ConversationTTL = cmp.Or(config.ConversationTTL, time.Hour)
+	config = config.withDefaults()
 	e := &Engine{
-		config: config, rates: throttle.NewTable(), runs: map[string]*run{},
-		keys: newIdempotencyKeys(), queue: newQueue(config.Limits), kept: newKeptRuns(config), conversations: newConversations(config),
+		rates: throttle.NewTable(), runs: map[string]*run{},
+		keys: newIdempotencyKeys(), queue: newQueue(&settings{Config: config}), kept: newKeptRuns(config), conversations: newConversations(config),
 	}
+	e.current.Store(e.queue.settings)
 	if e.queue.pause = config.Pause; config.Store != nil {
 		e.journal = &journal{db: config.Store, space: config.Space}
 		if err := e.restore(); err != nil {
@@ -72,7 +72,7 @@ func (e *Engine) sweep() {
 		e.expireConversation(c)
 	}
 	e.queue.dispatch() // a pause may have ended
-	e.sweeper = time.AfterFunc(min(time.Minute, max(min(e.config.RunTTL, e.config.ConversationTTL)/4, 100*time.Millisecond)), e.sweep)
+	e.sweeper = time.AfterFunc(min(time.Minute, max(min(e.config().RunTTL, e.config().ConversationTTL)/4, 100*time.Millisecond)), e.sweep)
 }
 
 // age goes by whichever clock has run further: only the wall clock runs while

@@ -66,7 +66,7 @@ func (e *Engine) earlierRun(r *run) (*run, error) {
 		return first, nil
 	case !sent.After(since[""]) || !sent.After(since[scopeOf(r.record.CallerID)]):
 		return nil, api.OutcomeUnknown.Errorf("this request was sent before, and the relay's memory does not reach back that far")
-	case e.config.Node != "":
+	case e.config().Node != "":
 		return nil, api.OutcomeUnknown.Errorf("this request was sent before, and another node may have it")
 	}
 	return nil, nil

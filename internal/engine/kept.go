@@ -95,7 +95,7 @@ func (e *Engine) noteDelivery(r *run, part string) {
 
 // expireRun drops a run if its time is up, and reports whether it did.
 func (e *Engine) expireRun(r *run) bool {
-	expired := r.record.State.finished() && age(r.record.Finished) >= e.config.RunTTL
+	expired := r.record.State.finished() && age(r.record.Finished) >= e.config().RunTTL
 	if expired {
 		e.dropRun(r)
 	}
@@ -133,6 +133,6 @@ func (e *Engine) dropRun(r *run) {
 	e.forgetKey(r) // first, as the key must never be gone unnoted
 	e.journal.dropRun(r.record.ID)
 	if r.record.Folder != "" {
-		e.removing.Go(e.config.Files.Folder(r.record.Folder).Remove)
+		e.removing.Go(e.config().Files.Folder(r.record.Folder).Remove)
 	}
 }

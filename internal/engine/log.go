@@ -29,7 +29,7 @@ const OK = "ok"
 
 func (e *Engine) account(outcome *record, input, output []byte) Account {
 	a := Account{
-		RunID: outcome.ID, Capability: e.config.Name, Caller: outcome.Caller, Address: outcome.Address, Named: strings.HasPrefix(outcome.CallerID, auth.KeyPrefix),
+		RunID: outcome.ID, Capability: e.config().Name, Caller: outcome.Caller, Address: outcome.Address, Named: strings.HasPrefix(outcome.CallerID, auth.KeyPrefix),
 		Outcome: OK, Duration: outcome.Finished.Sub(outcome.Created), Input: input, Output: output, FilesIn: outcome.Attached, FilesOut: outcome.files(),
 	}
 	if outcome.Failure != nil {
@@ -42,7 +42,7 @@ func (e *Engine) account(outcome *record, input, output []byte) Account {
 
 func (e *Engine) log(r *run, outcome *record, stderr *stderrWriter) {
 	a, level := e.account(outcome, r.request.Input, r.body.Log.Output), slog.LevelInfo
-	e.config.OnFinish(a)
+	r.config.OnFinish(a)
 	attrs := []slog.Attr{
 		slog.String("run_id", a.RunID),
 		slog.String("caller", a.Caller),
@@ -56,5 +56,5 @@ func (e *Engine) log(r *run, outcome *record, stderr *stderrWriter) {
 	if outcome.Failure != nil {
 		level, attrs = slog.LevelWarn, append(attrs, slog.String("error", outcome.Failure.Message), slog.String("stderr", stderr.String()))
 	}
-	e.config.Log.LogAttrs(context.Background(), level, "run", attrs...)
+	e.config().Log.LogAttrs(context.Background(), level, "run", attrs...)
 }

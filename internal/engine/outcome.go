@@ -25,7 +25,7 @@ func (e *Engine) conclude(r *run, answer answer, err error, stderr *stderrWriter
 		r.body.Log.Output = fitted(r.body.Log.Output)
 		r.body.Log.publish(len(r.body.Log.Output))
 		r.body.Log.seen = len(r.body.Log.Entries)
-		if e.config.ShareStderr {
+		if r.config.ShareStderr {
 			r.body.Stderr = stderr.String()
 		}
 		unfinished, final = r.record, *r.body
@@ -77,7 +77,7 @@ func (e *Engine) success(r *run, unfinished record, answer answer, output []byte
 	}
 	if r.turn != nil {
 		latest := savedTurn{RunID: unfinished.ID, At: unfinished.Finished, User: string(r.request.Input), Assistant: string(resultOf(output))}
-		end.conversation = r.turn.answered(latest, answer.thread, e.config.MaxHistoryBytes)
+		end.conversation = r.turn.answered(latest, answer.thread, r.config.MaxHistoryBytes)
 		end.conversation.Saved = answer.saved
 	}
 	return end

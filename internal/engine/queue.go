@@ -18,7 +18,9 @@ const (
 
 // queue hands out slots. The engine's lock guards it.
 type queue struct {
-	pause          *Pause
+	pause *Pause
+	// settings are what a run gets with its slot.
+	settings       *settings
 	slots, running int
 	// waiting is in order of rounds. A caller has one run in each round, so a
 	// caller with many cannot hold up a caller with one.
@@ -42,9 +44,11 @@ func sharesOf[N int | int64](limit N) auth.Shares {
 	return auth.Shares{Limit: int64(limit), Firsts: auth.FirstPlaces}
 }
 
-func newQueue(limits Limits) queue {
+func newQueue(s *settings) queue {
+	limits := s.Limits
 	return queue{
-		slots: limits.MaxConcurrency, forSlot: sharesOf(limits.MaxQueue), forTurn: sharesOf(maxWaitingTurns), forApproval: sharesOf(maxPending),
+		settings: s,
+		slots:    limits.MaxConcurrency, forSlot: sharesOf(limits.MaxQueue), forTurn: sharesOf(maxWaitingTurns), forApproval: sharesOf(maxPending),
 		inputs: sharesOf(maxWaitingInputs * max(limits.MaxRequestBytes, 1<<20)),
 	}
 }
@@ -147,6 +151,8 @@ func (q *queue) dispatch() {
 func (q *queue) grantSlot(r *run) {
 	q.running, q.round, r.place.hasSlot = q.running+1, max(q.round, r.place.round), true
 	q.count(r, nil)
+	r.config, r.holdsConfig = q.settings, true
+	r.config.runs.Add(1)
 	r.update(func() {
 		r.record.State.become(running)
 		r.record.Started = time.Now()

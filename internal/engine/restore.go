@@ -17,7 +17,7 @@ import (
 // It only queues its writes, so that on a full disk what was saved is still served.
 func (e *Engine) restore() error {
 	j := e.journal
-	j.db.Later(j.put(memoryBucket, ttlKey, wire.Marshal(savedTTLs{e.config.RunTTL.Seconds(), e.config.ConversationTTL.Seconds()})))
+	e.saveTTLs()
 	if err := errors.Join(e.restoreKnownSince(), e.restoreConversations(), e.restoreRuns()); err != nil {
 		return err
 	}
@@ -25,11 +25,11 @@ func (e *Engine) restore() error {
 	for _, r := range e.runs {
 		folders[r.record.Folder] = true
 	}
-	e.config.Files.Prune(folders)
-	homes, _ := os.ReadDir(e.config.Homes)
+	e.config().Files.Prune(folders)
+	homes, _ := os.ReadDir(e.config().Homes)
 	for _, home := range homes {
 		if e.conversations.families[home.Name()] == 0 {
-			files.RemoveAll(filepath.Join(e.config.Homes, home.Name()))
+			files.RemoveAll(filepath.Join(e.config().Homes, home.Name()))
 		}
 	}
 	return errors.Join(
@@ -60,7 +60,7 @@ func backdate(t *time.Time) (changed bool) {
 }
 
 func (e *Engine) isGone(callerID string) bool {
-	return e.config.IsRevoked != nil && e.config.IsRevoked(callerID)
+	return e.config().IsRevoked != nil && e.config().IsRevoked(callerID)
 }
 
 func (e *Engine) restoreKnownSince() error {
@@ -183,5 +183,5 @@ func (e *Engine) interrupt(r *record) {
 	}
 	r.Finished = time.Now()
 	r.fail(failure)
-	e.config.OnFinish(e.account(r, nil, nil))
+	e.config().OnFinish(e.account(r, nil, nil))
 }

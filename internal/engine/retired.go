@@ -20,6 +20,12 @@ type savedTTLs struct {
 	ConversationSeconds float64 `json:"conversation_seconds"`
 }
 
+func (e *Engine) saveTTLs() {
+	if j := e.journal; j != nil {
+		j.db.Later(j.put(memoryBucket, ttlKey, wire.Marshal(savedTTLs{e.config().RunTTL.Seconds(), e.config().ConversationTTL.Seconds()})))
+	}
+}
+
 // Spaces lists those of every capability that has data in a state folder.
 func Spaces(db *store.DB) (spaces []string) {
 	for _, bucket := range db.Buckets() {

@@ -22,6 +22,9 @@ type run struct {
 	turn      *turn // nil outside a conversation
 	place     place
 	published bool
+	// config is what the run was admitted under, until it gets a slot and holds that of the moment.
+	config      *settings
+	holdsConfig bool
 	// savedAs is the state in which it was accepted.
 	savedAs state
 	// forgotten says that it goes as soon as it has finished.

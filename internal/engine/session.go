@@ -76,7 +76,7 @@ func (s Session) List() (runs []*Run) {
 
 // FindBase returns the first of a caller's commits that the published ref has.
 func (s Session) FindBase(ctx context.Context, commits []string) (wire.Base, error) {
-	finder, hasCheckouts := s.engine.config.Executor.(BaseFinder)
+	finder, hasCheckouts := s.engine.config().Executor.(BaseFinder)
 	if !hasCheckouts {
 		return wire.Base{}, wire.TakesNoChanges()
 	} else if len(commits) > wire.MaxBaseCommits || slices.ContainsFunc(commits, func(id string) bool { return !wire.IsCommitID(id) }) {

@@ -49,7 +49,7 @@ func (e *Engine) turnFor(r *run) (*turn, error) {
 		return nil, nil
 	}
 	if t.target = t.source; request.ConversationID == "" {
-		id := wire.NewID("conv_", e.config.Node)
+		id := wire.NewID("conv_", e.config().Node)
 		t.target = &openConversation{savedConversation: savedConversation{
 			ID: id, Family: id, CallerID: r.record.CallerID, Share: r.record.Share, Title: r.record.Preview, Created: r.record.Created, LastUsed: r.record.Created,
 		}}
@@ -120,7 +120,7 @@ func (e *Engine) releaseSource(r *run) {
 func (e *Engine) loadHistory(t *turn) {
 	source := t.source
 	if t.earlier = source.turns; e.journal != nil {
-		t.earlier = e.journal.loadTurns(&source.savedConversation, e.config.Log)
+		t.earlier = e.journal.loadTurns(&source.savedConversation, e.config().Log)
 	}
 	t.history.Truncated = source.Truncated || len(t.earlier) < source.Next-source.First
 	for _, earlier := range t.earlier {
@@ -129,7 +129,7 @@ func (e *Engine) loadHistory(t *turn) {
 	if last := len(t.earlier) - 1; last >= 0 {
 		latest := t.history.Turns[last]
 		t.history.Turns, latest.Thread = t.history.Turns[:last], source.Thread
-		t.history = t.history.With(latest, e.config.MaxHistoryBytes) // the limit may have been lowered
+		t.history = t.history.With(latest, e.config().MaxHistoryBytes) // the limit may have been lowered
 	}
 }
 

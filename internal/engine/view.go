@@ -125,7 +125,7 @@ func (r *Run) DeliverFile(name string, send func(*os.File, api.File) (sent bool)
 	record := r.run.snapshot()
 	listed := record.files()
 	if i := slices.IndexFunc(listed, func(file api.File) bool { return file.Name == name }); i >= 0 {
-		if file, err := r.session.engine.config.Files.Folder(record.Folder).Open(i); err == nil {
+		if file, err := r.session.engine.config().Files.Folder(record.Folder).Open(i); err == nil {
 			defer file.Close()
 			if send(file, listed[i]) {
 				r.delivered(name)
@@ -147,7 +147,7 @@ func (r *Run) Decide(refusal error) error { return r.session.engine.decide(r.run
 
 // Owned returns the run as the publisher sees it.
 func (r *Run) Owned() wire.OwnedRun {
-	return wire.OwnedRun{Run: r.Summary(), Capability: r.session.engine.config.Name, Caller: r.run.record.Caller, Address: r.run.record.Address}
+	return wire.OwnedRun{Run: r.Summary(), Capability: r.session.engine.config().Name, Caller: r.run.record.Caller, Address: r.run.record.Address}
 }
 
 const maxShownChanges = 1 << 20
@@ -155,7 +155,7 @@ const maxShownChanges = 1 << 20
 // Inspect is Owned with the whole request, if that is kept.
 func (r *Run) Inspect() wire.OwnedRun {
 	owned, e := r.Owned(), r.session.engine
-	owned.Input = strings.ToValidUTF8(redact.String(string(e.inputOf(r.run)), e.config.Secrets), "\ufffd")
+	owned.Input = strings.ToValidUTF8(redact.String(string(e.inputOf(r.run)), e.config().Secrets), "\ufffd")
 	owned.Attached = r.run.record.Attached
 	r.run.mu.Lock()
 	request := r.run.request

@@ -30,6 +30,9 @@ func (e *Engine) work(r *run) {
 	}
 	err := e.awaitSlot(r)
 	if err == nil {
+		err = e.prepareAgain(r)
+	}
+	if err == nil {
 		err = e.noteStart(r)
 	}
 	if err == nil {
@@ -55,11 +58,11 @@ func (e *Engine) awaitSlot(r *run) error {
 	select {
 	case <-r.place.granted:
 	case <-r.ctx.Done():
-	case <-time.After(e.config.QueueTimeout):
+	case <-time.After(e.config().QueueTimeout):
 		if e.queue.pause.since(began) != nil {
 			return e.awaitSlot(r) // a pause holds the queue, so it does not count
 		}
-		r.stop(api.QueueTimeout.Errorf("the run waited for the limit of %g seconds without starting (--queue-timeout)", e.config.QueueTimeout.Seconds()))
+		r.stop(api.QueueTimeout.Errorf("the run waited for the limit of %g seconds without starting (--queue-timeout)", e.config().QueueTimeout.Seconds()))
 	}
 	return context.Cause(r.ctx)
 }
@@ -84,15 +87,15 @@ type answer struct {
 }
 
 func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
-	reply := &api.Reply{Capability: e.config.Name, RunID: r.record.ID}
-	output := &outputWriter{run: r, limit: e.config.MaxOutputBytes}
-	if e.config.ShareStderr {
+	reply := &api.Reply{Capability: r.config.Name, RunID: r.record.ID}
+	output := &outputWriter{run: r, limit: r.config.MaxOutputBytes}
+	if r.config.ShareStderr {
 		stderr.report = r.progress
 	}
-	maskedOutput, maskedStderr := redact.NewWriter(output, e.config.Secrets), redact.NewWriter(stderr, e.config.Secrets)
+	maskedOutput, maskedStderr := redact.NewWriter(output, r.config.Secrets), redact.NewWriter(stderr, r.config.Secrets)
 	job := &Job{RunID: r.record.ID, Caller: r.request.caller, Input: r.request.Input, Output: maskedOutput, Stderr: maskedStderr}
 	folder := r.request.Folder
-	if job.Base, job.ChangesFile, job.Attach = r.request.Base, folder.ChangesFile(), folder.Attach; e.config.TakesFiles {
+	if job.Base, job.ChangesFile, job.Attach = r.request.Base, folder.ChangesFile(), folder.Attach; r.config.TakesFiles {
 		job.Folder = folder
 	}
 	job.Began = func(commit, ref string) {
@@ -100,8 +103,8 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 		defer e.mu.Unlock()
 		r.update(func() { r.record.Commit, r.record.Ref, reply.Commit, reply.Ref = commit, ref, commit, ref })
 	}
-	job.Drafts = redact.NewWriter(draftWriter{r}, e.config.Secrets)
-	job.Progress = func(line string) { r.progress(redact.String(line, e.config.Secrets)) }
+	job.Drafts = redact.NewWriter(draftWriter{r}, r.config.Secrets)
+	job.Progress = func(line string) { r.progress(redact.String(line, r.config.Secrets)) }
 	if turn := r.turn; turn != nil {
 		e.loadHistory(turn)
 		job.History, job.Home, reply.ConversationID = turn.history, e.homeOf(turn.target), turn.target.ID
@@ -126,7 +129,7 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 	}
 	if err != nil {
 		failure := failureOf(err)
-		failure.Message = text.Head(redact.String(failure.Message, e.config.Secrets), tailBytes)
+		failure.Message = text.Head(redact.String(failure.Message, r.config.Secrets), tailBytes)
 		return answer{untouched: job.Untouched, usage: job.Usage}, failure
 	}
 	reply.HistoryTruncated, reply.ThreadRestarted, reply.Usage = job.History.Truncated && !job.Resumed, job.Restarted, job.Usage
@@ -138,20 +141,20 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 func (e *Engine) attempt(r *run, job *Job) (err error) {
 	defer func() {
 		if fault, ok := errors.AsType[*panicError](err); ok {
-			e.config.Log.Error("a fault in relay ended a run", "run_id", r.record.ID, "error", redact.String(fault.Error(), e.config.Secrets), "stack", string(fault.stack))
+			r.config.Log.Error("a fault in relay ended a run", "run_id", r.record.ID, "error", redact.String(fault.Error(), r.config.Secrets), "stack", string(fault.stack))
 			err = api.ExecutionFailed.Errorf("a fault in relay ended the run").WithHint("tell the publisher, whose log has the details under run_id")
 		}
 	}()
 	defer Recover(func(fault error) { err = fault })
-	return e.config.Executor.Execute(r.ctx, job)
+	return r.config.Executor.Execute(r.ctx, job)
 }
 
 // watchLimits stops a run that lasts too long or fills its output folder.
 func (e *Engine) watchLimits(r *run) (stop func() bool) {
-	timeLimit := time.AfterFunc(e.config.ExecutionTimeout, func() {
-		r.stop(api.ExecutionTimeout.Errorf("the command ran past the time limit of %g seconds (--execution-timeout)", e.config.ExecutionTimeout.Seconds()))
+	timeLimit := time.AfterFunc(r.config.ExecutionTimeout, func() {
+		r.stop(api.ExecutionTimeout.Errorf("the command ran past the time limit of %g seconds (--execution-timeout)", r.config.ExecutionTimeout.Seconds()))
 	})
-	if folder := r.request.Folder; e.config.TakesFiles {
+	if folder := r.request.Folder; r.config.TakesFiles {
 		go func() {
 			for tick := time.Tick(250 * time.Millisecond); ; {
 				select {

@@ -81,6 +81,15 @@ type PauseState struct {
 	Pause
 }
 
+// Reloaded names the capabilities that a reload touched.
+type Reloaded struct {
+	Added   []string `json:"added"`
+	Changed []string `json:"changed"`
+	Removed []string `json:"removed"`
+	// NeedsRestart has the keys of [relay] that differ from those at start.
+	NeedsRestart []string `json:"needs_restart"`
+}
+
 // Status is what a relay tells its owner.
 type Status struct {
 	Name         string        `json:"name"`

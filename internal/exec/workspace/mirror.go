@@ -19,7 +19,11 @@ import (
 type mirrors struct {
 	source *Source
 	dir    string
+	*latestMirror
+}
 
+// latestMirror is shared by all who use one folder.
+type latestMirror struct {
 	mu           sync.Mutex
 	current, tip string
 }

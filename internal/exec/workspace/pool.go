@@ -17,6 +17,8 @@ type slot struct {
 	// busy is held while the checkout is made or looked over.
 	busy     chan struct{}
 	checkout *checkout
+	// variant is that of the executor which opened checkout.
+	variant string
 
 	// The pool's lock guards the rest.
 	users    int
@@ -27,8 +29,7 @@ type slot struct {
 
 // pool bounds the checkouts on disk.
 type pool struct {
-	dir   string
-	limit int
+	dir string
 
 	mu    sync.Mutex
 	slots map[string]*slot
@@ -43,7 +44,7 @@ func (p *pool) trash() string             { return filepath.Join(p.dir, "trash")
 
 // openPool keeps the idle checkouts that it finds, and sweeps away the rest.
 func openPool(dir string, limit int) *pool {
-	p := &pool{dir: dir, limit: limit, slots: map[string]*slot{}, released: make(chan struct{})}
+	p := &pool{dir: dir, slots: map[string]*slot{}, released: make(chan struct{})}
 	files.RemoveAll(p.trash())
 	for _, name := range append(namesIn(p.top("")), namesIn(p.gitDir(""))...) {
 		if found, ok := readState(p.gitDir(name)); ok && (len(p.slots) < limit || p.slots[name] != nil) {
@@ -56,10 +57,15 @@ func openPool(dir string, limit int) *pool {
 }
 
 // acquire makes room by dropping the checkout that has been idle longest. It waits if all are in use.
-func (p *pool) acquire(ctx context.Context, name, mirror string) (*slot, error) {
+func (p *pool) acquire(ctx context.Context, name, mirror string, limit int) (*slot, error) {
 	for {
 		p.mu.Lock()
-		if p.slots[name] == nil && (len(p.slots) < p.limit || p.evict()) {
+		for p.slots[name] == nil && len(p.slots) >= limit {
+			if !p.evict() {
+				break
+			}
+		}
+		if p.slots[name] == nil && len(p.slots) < limit {
 			p.slots[name] = &slot{name: name, busy: make(chan struct{}, 1)}
 		}
 		s, released := p.slots[name], p.released

@@ -49,3 +49,14 @@ func (r retired) removeIfUnused() {
 		files.RemoveAll(r.dir)
 	}
 }
+
+// Retire is for a capability that loses --worktree while e's jobs may go on.
+// Their checkouts go with their conversations.
+func (e *Executor) Retire(inner engine.Executor) engine.Executor { return retiring{inner, e} }
+
+type retiring struct {
+	engine.Executor
+	engine.Keeper
+}
+
+func (r retiring) Prepare(request *engine.Request) error { return prepare(r.Executor, request) }

@@ -42,9 +42,9 @@ func (e *Executor) Execute(ctx context.Context, job *engine.Job) (err error) {
 	name, wanted := checkoutName(id), start
 	shared := e.config.ReadOnly() && !start.CallerChanges && start.Patch == ""
 	if shared {
-		name, wanted.Folder = sharedPrefix+checkoutName(start.Mirror+start.Commit+start.Settings), ""
+		name, wanted.Folder = sharedPrefix+checkoutName(start.Mirror+start.Commit+start.Settings+e.variant), ""
 	}
-	s, err := e.pool.acquire(ctx, name, start.Mirror)
+	s, err := e.pool.acquire(ctx, name, start.Mirror, e.config.MaxCheckouts)
 	if err != nil {
 		return err
 	}
@@ -104,10 +104,10 @@ func (e *Executor) ready(ctx context.Context, job *engine.Job, s *slot, wanted s
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if _, err := os.Stat(e.pool.top(s.name)); err == nil && s.checkout != nil && s.checkout.Saved == wanted {
+	if _, err := os.Stat(e.pool.top(s.name)); err == nil && s.checkout != nil && s.checkout.Saved == wanted && s.variant == e.variant {
 		return s.checkout, nil
 	}
-	s.checkout = nil
+	s.checkout, s.variant = nil, e.variant
 	c := &checkout{
 		top: e.pool.top(s.name), prefix: e.config.Source.Prefix, mirrorDir: e.mirrors.path(wanted.Mirror),
 		maxChangedBytes: max(e.config.MaxPatchBytes, minChangedBytes),

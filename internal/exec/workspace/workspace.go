@@ -12,6 +12,7 @@ package workspace
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -55,7 +56,9 @@ type Executor struct {
 	mirrors *mirrors
 	pool    *pool
 	// beginning is held, to read, from choosing a mirror until its use is on record.
-	beginning sync.RWMutex
+	beginning *sync.RWMutex
+	// variant differs between executors of one folder whose checkouts are made differently.
+	variant string
 }
 
 // New copies the ref's history, which takes as long as a clone. End with Close.
@@ -67,12 +70,25 @@ func New(config Config, inner engine.Executor) (_ *Executor, err error) {
 	} else if config.Dir, err = filepath.EvalSymlinks(config.Dir); err != nil {
 		return nil, err
 	}
-	e := &Executor{config: config, inner: inner, mirrors: &mirrors{source: config.Source, dir: filepath.Join(config.Dir, mirrorsDir)}}
+	e := &Executor{config: config, inner: inner, beginning: new(sync.RWMutex)}
+	e.mirrors = &mirrors{config.Source, filepath.Join(config.Dir, mirrorsDir), new(latestMirror)}
 	if _, _, err := e.mirrors.update(context.Background()); err != nil {
 		return nil, err
 	}
 	e.pool = openPool(config.Dir, config.MaxCheckouts)
 	return e, nil
+}
+
+// Successor is New for the same Dir, where e's jobs may go on. Nothing on disk changes until
+// its first job. alike says that e's checkouts have the right folder, setup and settings for it.
+func (e *Executor) Successor(config Config, inner engine.Executor, alike bool) *Executor {
+	next := *e
+	config.Dir = e.config.Dir
+	next.config, next.inner, next.mirrors = config, inner, &mirrors{config.Source, e.mirrors.dir, e.mirrors.latestMirror}
+	if !alike {
+		next.variant = rand.Text()
+	}
+	return &next
 }
 
 // Close waits until dropped checkouts are deleted.
