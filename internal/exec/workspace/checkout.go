@@ -215,6 +215,8 @@ func (c *checkout) absorb(ctx context.Context) (left string, err error) {
 func (c *checkout) snapshot(ctx context.Context, changed []difference) (string, error) {
 	if len(changed) == 0 {
 		return c.OnDisk, nil
+	} else if tree := c.smallEdit(ctx, changed); tree != "" {
+		return tree, nil
 	}
 	return c.trees.derive(ctx, c.OnDisk, func() error {
 		var gone, present, backdated []string

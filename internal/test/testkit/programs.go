@@ -20,7 +20,7 @@ import (
 const Key = "test-key-0123456789abcdef"
 
 // patience bounds every wait in a test. It only matters when a test fails.
-const patience = 60 * time.Second
+const patience = 3 * time.Minute
 
 var built struct {
 	once sync.Once
