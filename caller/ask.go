@@ -21,6 +21,8 @@ type Request struct {
 	ConversationID  string
 	// Fork starts a conversation from the history of the one with this ID.
 	Fork string
+	// Continue follows this caller's latest request, even one that began no conversation.
+	Continue bool
 	// Files are the paths of files to attach.
 	Files []string
 	// ChangesBase, a commit's whole ID, is where the run's checkout starts; see
@@ -83,7 +85,7 @@ func (c *Client) invoke(ctx context.Context, request Request, card Card) (*Reply
 
 // post prepares a request, refusing what the relay would refuse or ignore.
 func (c *Client) post(ctx context.Context, path string, request Request, card Card) (call, error) {
-	asked := wire.Request{Input: request.Input, NewConversation: request.NewConversation, ConversationID: request.ConversationID, ForkID: request.Fork, Base: request.ChangesBase}
+	asked := wire.Request{Input: request.Input, NewConversation: request.NewConversation, ConversationID: request.ConversationID, ForkID: request.Fork, Continue: request.Continue, Base: request.ChangesBase}
 	if err := asked.Check(); err != nil {
 		return call{}, err
 	}
@@ -92,6 +94,9 @@ func (c *Client) post(ctx context.Context, path string, request Request, card Ca
 	}
 	if !card.Has(api.FeatureFork) && request.Fork != "" {
 		return call{}, unsupported(card, "fork conversations")
+	}
+	if !card.Has(api.FeatureConversations) && request.Continue {
+		return call{}, unsupported(card, "continue the latest request").WithHint("use --new-conversation, then --conversation ID")
 	}
 	if err := checkChanges(request, card); err != nil {
 		return call{}, err

@@ -131,6 +131,7 @@ func (c *Client) newRequest(ctx context.Context, call call, address string) (*ht
 		request.Body, request.ContentLength = call.body(), call.length
 	}
 	if call.keyed {
+		request.Header.Set(wire.FeaturesHeader, api.FeatureConversations)
 		request.Header.Set("Authorization", "Bearer "+c.config.AccessKey)
 		if c.config.CallerID != "" {
 			request.Header.Set(wire.CallerIDHeader, c.config.CallerID)

@@ -133,11 +133,16 @@ func (w *watch) take(run Run) error {
 	if run.RunID != w.run.RunID || run.Status == "" || run.Finished() && (run.Reply == nil) == (run.Error == nil) {
 		return api.InvalidResponse.Errorf("the reply does not describe the run")
 	}
-	if run.Reply != nil {
-		run.Reply.RunID, run.Reply.Commit, run.Reply.Ref = run.RunID, run.Commit, run.Ref // in JSON, the run's fields hide these
-	}
+	fillReply(run)
 	w.run = run
 	return nil
+}
+
+// fillReply gives the reply those of its fields that the run's own hide in JSON.
+func fillReply(run Run) {
+	if reply := run.Reply; reply != nil {
+		reply.RunID, reply.ConversationID, reply.Commit, reply.Ref = run.RunID, run.ConversationID, run.Commit, run.Ref
+	}
 }
 
 // Cancel stops a run and returns it. A finished run is returned unchanged.
@@ -152,6 +157,7 @@ func (c *Client) cancel(ctx context.Context, runID string, wait time.Duration) (
 	}
 	path := fmt.Sprintf("%s/cancel?wait=%g", runPath(runID), wait.Seconds())
 	err = c.insist(ctx, call{method: http.MethodPost, path: path, keyed: true, maxReply: maxReply(card)}, &run)
+	fillReply(run)
 	return run, err
 }
 

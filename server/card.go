@@ -20,7 +20,7 @@ func cardOfSpec(c capability.Spec, durable bool) api.Card {
 			MaxRequestBytes:         int64(c.MaxRequestBytes),
 			MaxOutputBytes:          int64(c.MaxOutputBytes),
 		},
-		Features: []string{api.FeatureBytes, api.FeatureRuns, api.FeatureStream, api.FeatureIdempotency, api.FeatureFork, api.FeatureIdentity, api.FeatureForget},
+		Features: []string{api.FeatureBytes, api.FeatureRuns, api.FeatureStream, api.FeatureIdempotency, api.FeatureFork, api.FeatureIdentity, api.FeatureForget, api.FeatureConversations},
 	}
 	if facts, err := agent.Lookup(c.Agent); err == nil {
 		card.Agent = &facts.Agent

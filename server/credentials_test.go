@@ -51,6 +51,8 @@ var letIn = map[string]string{
 	"GET /v1/runs":                      inScope,
 	"GET /v1/runs/{id}":                 inScope,
 	"DELETE /v1/runs/{id}":              inScope,
+	"GET /v1/conversations":             inScope,
+	"GET /v1/conversations/{id}":        inScope,
 	"DELETE /v1/conversations/{id}":     inScope,
 	"POST /v1/runs/{id}/cancel":         inScope,
 	"GET /v1/runs/{id}/events":          inScope,

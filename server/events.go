@@ -41,6 +41,7 @@ func streamEvents(w http.ResponseWriter, r *http.Request, v visit, found *engine
 		for i := range events {
 			event := &events[i] // in place, so that no copy stays while the caller reads
 			event.Text, event.Base64 = v.reply.Text(event.Text), v.reply.Bytes(event.Base64)
+			event.Run = forCaller(r, event.Run)
 			v.reply.Reply(event.Reply)
 			batch = fmt.Appendf(batch, "id: %d\nevent: %s\ndata: %s\n\n", event.ID, event.Type, wire.Marshal(event))
 		}

@@ -74,12 +74,15 @@ func TestTheOpenAPIDocumentFitsTheRoutesAndReplies(t *testing.T) {
 	try("POST /v1/room/{action}", "", 404)
 	try("POST /v1/runs", ask("hi"), 202)
 	for route := range operations {
-		if untried[route] != nil && !strings.HasPrefix(route, "DELETE") || strings.HasPrefix(route, "GET") {
+		if route == "GET /v1/conversations/{id}" {
+			continue // it takes another ID
+		} else if untried[route] != nil && !strings.HasPrefix(route, "DELETE") || strings.HasPrefix(route, "GET") {
 			try(route, "", 200)
 		}
 	}
 	conversation := try("GET /v1/runs/{id}", "", 200).Text("conversation_id")
 	try("DELETE /v1/runs/{id}", "", 200)
 	id = conversation
+	try("GET /v1/conversations/{id}", "", 200)
 	try("DELETE /v1/conversations/{id}", "", 200)
 }

@@ -68,6 +68,8 @@ func (s *Server) capabilityRoutes() []route {
 		{"GET /v1/runs", callers, listRuns},
 		{"GET /v1/runs/{id}", callers, onRun(showRun)},
 		{"DELETE /v1/runs/{id}", callers, forget(engine.Session.Forget)},
+		{"GET " + wire.ConversationsPath, callers, listConversations},
+		{"GET /v1/conversations/{id}", callers, showConversation},
 		{"DELETE /v1/conversations/{id}", callers, forget(engine.Session.ForgetConversation)},
 		{"POST /v1/runs/{id}/cancel", callers, onRun(cancelRun)},
 		{"GET /v1/runs/{id}/events", callers, onRun(streamEvents)},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"relay/caller/api"
@@ -52,9 +53,18 @@ func startRun(w http.ResponseWriter, r *http.Request, v visit) error {
 	}
 	started, err := v.session().Start(request)
 	if err == nil {
-		writeJSON(w, http.StatusAccepted, started.Summary())
+		writeJSON(w, http.StatusAccepted, forCaller(r, started.Summary()))
 	}
 	return err
+}
+
+// forCaller leaves conversation_id out of a run with no reply, unless the caller knows
+// the feature. Older ones take that field as the sign that the run has succeeded.
+func forCaller(r *http.Request, run api.Run) api.Run {
+	if run.Reply == nil && !strings.Contains(r.Header.Get(wire.FeaturesHeader), api.FeatureConversations) {
+		run.ConversationID = ""
+	}
+	return run
 }
 
 func (v visit) requestOf(r *http.Request) (engine.Request, error) {
@@ -68,7 +78,7 @@ func (v visit) requestOf(r *http.Request) (engine.Request, error) {
 		request.FirstSent = time.Now().Add(-age)
 	}
 	err := v.readRequest(r, &request)
-	if converses := request.NewConversation || request.ConversationID+request.ForkID != ""; err == nil && converses && v.caller.ID == "" {
+	if converses := request.NewConversation || request.Continue || request.ConversationID+request.ForkID != ""; err == nil && converses && v.caller.ID == "" {
 		err = api.ConversationForbidden.Errorf("a conversation needs a caller ID of 1 to %d characters", wire.MaxCallerID).
 			WithHint("use the same random one for every turn: --caller-id, or the %s header", wire.CallerIDHeader)
 	}
@@ -141,7 +151,7 @@ func showAfter(w *replyWriter, r *http.Request, found *engine.Run, wait time.Dur
 	awaitRun(r.Context(), found, wait)
 	return found.Deliver(r.Context(), func(view api.Run) bool {
 		w.Reply(view.Reply)
-		writeJSON(w, http.StatusOK, view)
+		writeJSON(w, http.StatusOK, forCaller(r, view))
 		// Whoever cancels too late is not asking for the result.
 		return r.Method == http.MethodGet && flush(w)
 	})

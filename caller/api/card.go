@@ -36,19 +36,20 @@ type Choice struct {
 
 // Features of a card.
 const (
-	FeatureBytes       = "bytes"
-	FeatureRuns        = "runs"
-	FeatureStream      = "stream"
-	FeatureIdempotency = "idempotency"
-	FeatureIdentity    = "identity"
-	FeatureApproval    = "approval"
-	FeatureFork        = "fork"
-	FeatureQueue       = "queue"
-	FeatureFiles       = "files"
-	FeatureRooms       = "rooms"
-	FeatureDurable     = "durable"
-	FeatureWorktree    = "worktree"
-	FeatureForget      = "forget"
+	FeatureBytes         = "bytes"
+	FeatureRuns          = "runs"
+	FeatureStream        = "stream"
+	FeatureIdempotency   = "idempotency"
+	FeatureIdentity      = "identity"
+	FeatureApproval      = "approval"
+	FeatureFork          = "fork"
+	FeatureQueue         = "queue"
+	FeatureFiles         = "files"
+	FeatureRooms         = "rooms"
+	FeatureDurable       = "durable"
+	FeatureWorktree      = "worktree"
+	FeatureForget        = "forget"
+	FeatureConversations = "conversations"
 )
 
 // Has reports whether the card lists a feature.

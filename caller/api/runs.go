@@ -24,6 +24,8 @@ type Run struct {
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 	// Preview is the start of the request.
 	Preview string `json:"preview,omitzero"`
+	// ConversationID is empty outside a conversation. One whose first turn fails is not kept.
+	ConversationID string `json:"conversation_id,omitzero"`
 	// Commit and Ref are those of its private checkout, once it has one.
 	Commit string `json:"commit,omitzero"`
 	Ref    string `json:"ref,omitzero"`

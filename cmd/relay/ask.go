@@ -13,6 +13,7 @@ type askCommand struct {
 	callFlags
 	NewConversation bool        `xor:"conversation" group:"The request" help:"Start a conversation; the reply has its ID."`
 	Conversation    *string     `xor:"conversation" group:"The request" placeholder:"ID" help:"Continue a conversation."`
+	Continue        bool        `xor:"conversation" group:"The request" help:"Follow up on your latest request, even one that began no conversation."`
 	Fork            *string     `xor:"conversation" group:"The request" placeholder:"ID" help:"Start a conversation from the history of this one."`
 	File            []string    `sep:"none" group:"The request" placeholder:"PATH" help:"Attach a file. Repeatable."`
 	WithChanges     changesFlag `group:"The request" help:"Send what your git checkout has beyond the published ref, or beyond BASE with --with-changes=BASE."`
@@ -25,7 +26,7 @@ type askCommand struct {
 }
 
 func (c *askCommand) run(out *output) error {
-	request := caller.Request{NewConversation: c.NewConversation, Files: c.File, IdempotencyKey: c.IdempotencyKey, RetryFor: time.Duration(c.Retry)}
+	request := caller.Request{NewConversation: c.NewConversation, Continue: c.Continue, Files: c.File, IdempotencyKey: c.IdempotencyKey, RetryFor: time.Duration(c.Retry)}
 	if c.Wait != nil {
 		request.RetryFor = min(request.RetryFor, time.Duration(*c.Wait))
 	}
@@ -39,13 +40,13 @@ func (c *askCommand) run(out *output) error {
 			return api.UsageError.Errorf("--fork is empty").WithHint("give the conversation_id of an earlier reply")
 		}
 	}
-	if c.WithChanges.given && request.ConversationID+request.Fork != "" {
+	if c.WithChanges.given && (c.Continue || request.ConversationID+request.Fork != "") {
 		return api.UsageError.Errorf("a conversation keeps the files that it began with, so --with-changes is not for a follow-up or fork").
 			WithHint("leave it out, or use --new-conversation")
 	}
 	collector := c.collector(&c.callFlags, out)
 	request.OnUpload = out.status.transfer("sending")
-	return c.call(out, request.NewConversation || request.ConversationID != "" || request.Fork != "", func(ctx context.Context, client *caller.Client) (err error) {
+	return c.call(out, request.NewConversation || c.Continue || request.ConversationID != "" || request.Fork != "", func(ctx context.Context, client *caller.Client) (err error) {
 		if request.Input, err = readPrompt(ctx, c.Prompt, client, out); err != nil {
 			return err
 		}

@@ -31,6 +31,7 @@ func commands() []listing {
 		{"ask", "Start here", "Call a published command and print its answer.", &askCommand{}},
 		{"result", "Long runs", "Collect a run's answer, as ask would have printed it.", &resultCommand{}},
 		{"runs", "Long runs", "List your runs.", &runsCommand{}},
+		{"conversations", "Long runs", "List your conversations, or show one.", &conversationsCommand{}},
 		{"cancel", "Long runs", "Stop a run.", &cancelCommand{}},
 		{"forget", "Long runs", "Remove finished runs or conversations from the relay.", &forgetCommand{}},
 		{"login", "Saved links", "Check the link on stdin, and save it.", &loginCommand{}},

@@ -170,15 +170,16 @@ func (c *collector) showEvent(event caller.Event) error {
 
 // pendingRun is a run that the command leaves behind.
 type pendingRun struct {
-	Type     string `json:"type,omitzero"`
-	RunID    string `json:"run_id"`
-	Status   string `json:"status"`
-	Position int    `json:"position,omitzero"`
-	Hint     string `json:"hint"`
+	Type           string `json:"type,omitzero"`
+	RunID          string `json:"run_id"`
+	Status         string `json:"status"`
+	Position       int    `json:"position,omitzero"`
+	ConversationID string `json:"conversation_id,omitzero"`
+	Hint           string `json:"hint"`
 }
 
 func (c *collector) pending(run caller.Run) pendingRun {
-	return pendingRun{RunID: run.RunID, Status: run.Status, Position: run.Position, Hint: c.nextCommand(run)}
+	return pendingRun{RunID: run.RunID, Status: run.Status, Position: run.Position, ConversationID: run.ConversationID, Hint: c.nextCommand(run)}
 }
 
 func (c *collector) showDetached(run caller.Run) error {

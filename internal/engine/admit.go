@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -32,6 +33,8 @@ type Request struct {
 	caller auth.Caller
 	// preparedFor is nil until an executor has seen it.
 	preparedFor *settings
+	// followed is set if the request is to continue.
+	followed followed
 }
 
 // enter returns a new run, which is on disk and must be worked, or the earlier one that the request repeats.
@@ -43,6 +46,9 @@ func (e *Engine) enter(request Request) (r *run, isNew bool, err error) {
 	}()
 	if err := e.prepare(&request); err != nil {
 		return nil, false, err
+	}
+	if request.Continue {
+		request.followed = e.follow(request)
 	}
 	r = e.runFor(request)
 	for {
@@ -71,9 +77,10 @@ func (e *Engine) prepare(request *Request) error {
 func (s *settings) prepare(request *Request) (err error) {
 	request.preparedFor = s
 	_, hasCheckouts := s.Executor.(BaseFinder)
-	if request.Base != "" && !hasCheckouts {
+	seed := request.followed.seed // nil the first time
+	if (request.Base != "" || seed != nil && seed.commit != "") && !hasCheckouts {
 		return wire.TakesNoChanges()
-	} else if request.Base == "" && request.Folder.ChangesFile() != "" {
+	} else if request.Base == "" && seed == nil && request.Folder.ChangesFile() != "" {
 		return api.InvalidRequest.Errorf("the changes have no base").WithHint("put the ID of the commit that they start from in changes_base")
 	}
 	if executor, prepares := s.Executor.(Preparer); prepares {
@@ -98,13 +105,14 @@ func (e *Engine) runFor(request Request) *run {
 	caller := request.caller
 	r := newRun(record{
 		ID: wire.NewID("run_", e.config().Node), CallerID: caller.ID, Share: caller.FairnessKey(), Caller: caller.Label, Address: caller.Address,
-		Preview: preview(request.Input, e.config().Secrets), RequestSize: len(request.Input), Continues: request.ConversationID, Created: time.Now(),
+		Preview: preview(request.Input, e.config().Secrets), RequestSize: len(request.Input), Created: time.Now(),
+		Continues: cmp.Or(request.ConversationID, request.followed.conversationID),
 	})
 	if request.IdempotencyKey != "" {
 		r.record.Key, r.record.Fingerprint = request.key(), request.fingerprint()
 	}
 	if request.Folder != nil {
-		r.record.Attached = request.Folder.Inputs
+		r.record.Attached, r.record.CallerChanges = request.Folder.Inputs, request.Base != "" && request.Folder.Changes.Size > 0
 	}
 	r.config = request.preparedFor
 	r.request, r.body, r.place.granted = request, &body{}, make(chan struct{})

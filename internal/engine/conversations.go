@@ -31,8 +31,8 @@ type savedConversation struct {
 	LastUsed  time.Time `json:"last_used"`
 }
 
-// openConversation is a conversation that the engine has. It exists for
-// callers once its first turn is recorded. The engine's lock guards it.
+// openConversation is a conversation that the engine has. It can be
+// continued once its first turn is recorded. The engine's lock guards it.
 type openConversation struct {
 	savedConversation
 	// turns is empty if they are in the state folder.
@@ -46,6 +46,8 @@ type openConversation struct {
 type conversations struct {
 	retention[*openConversation]
 	all map[string]*openConversation
+	// latest has, by caller ID, the conversation that the latest request was in.
+	latest map[string]*openConversation
 	// bytes counts only the turns that are in memory.
 	count, bytes budget
 	families     map[string]int
@@ -53,7 +55,7 @@ type conversations struct {
 
 func newConversations(config Config) conversations {
 	return conversations{
-		all: map[string]*openConversation{}, families: map[string]int{},
+		all: map[string]*openConversation{}, latest: map[string]*openConversation{}, families: map[string]int{},
 		count: budget{Shares: sharesOf(config.MaxConversations), single: true},
 		bytes: budget{Shares: sharesOf(max(minHistoryBudget, int64(config.MaxConversations)*int64(config.MaxHistoryBytes)/3))},
 	}
@@ -108,6 +110,9 @@ func (e *Engine) updateConversation(c *openConversation, saved savedConversation
 func (e *Engine) dropConversation(c *openConversation) {
 	s := &e.conversations
 	delete(s.all, c.ID)
+	if s.latest[c.CallerID] == c {
+		e.noteLatest(c.CallerID, nil)
+	}
 	s.weigh(c, -1)
 	s.withdraw(c.Share, c)
 	e.journal.dropConversation(&c.savedConversation)

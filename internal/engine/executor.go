@@ -63,6 +63,8 @@ type Job struct {
 
 	// Base is the commit that the caller's changes start from, and ChangesFile their patch, if any.
 	Base, ChangesFile string
+	// EarlierChanges is set if that patch is not the caller's, but the work of the run that this one continues.
+	EarlierChanges *api.Changes
 	// Began tells the caller which commit the run works on.
 	Began func(commit, ref string)
 	// Attach copies a file to the run's outputs. It is for a BaseFinder.

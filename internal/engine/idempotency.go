@@ -45,7 +45,7 @@ func (r Request) fingerprint() string {
 	if r.Folder != nil && len(r.Folder.Inputs) > 0 {
 		hash.Write(wire.Marshal(r.Folder.Inputs))
 	}
-	if r.Folder.ChangesFile() != "" {
+	if r.Folder.ChangesFile() != "" && !r.Continue { // those are not the caller's
 		hash.Write(wire.Marshal(r.Folder.Changes))
 	}
 	hash.Write([]byte{0})

@@ -30,9 +30,10 @@ const (
 	logPart     = "/log"
 )
 
-// The keys of the memory bucket. The first may be followed by a scope.
+// The keys of the memory bucket. The first may be followed by a scope, and the second is by a conversation's ID.
 const (
 	knownSinceKey = "horizon"
+	latestKey     = "latest/"
 	ttlKey        = "ttl"
 	syncKey       = "synced"
 )
@@ -188,15 +189,25 @@ func (j *journal) loadRequest(id string) []byte {
 // loadTurns leaves out any that is damaged.
 func (j *journal) loadTurns(c *savedConversation, log *slog.Logger) (turns []savedTurn) {
 	for number := c.First; number < c.Next; number++ {
-		value, err := j.db.Get(j.space+turnsBucket, turnKey(c.ID, number))
-		line, texts, _ := bytes.Cut(value, []byte("\n"))
-		var header turnHeader
-		if err = errors.Join(err, wire.Unmarshal(line, &header)); err != nil || uint(header.UserSize) > uint(len(texts)) {
+		turn, err := j.loadTurn(c.ID, number)
+		if err != nil {
 			log.Warn("a turn cannot be read, so its conversation goes on without it", "conversation_id", c.ID, "error", err)
 			continue
 		}
-		header.User, header.Assistant = string(texts[:header.UserSize]), string(texts[header.UserSize:])
-		turns = append(turns, header.savedTurn)
+		turns = append(turns, turn)
 	}
 	return turns
+}
+
+func (j *journal) loadTurn(conversationID string, number int) (savedTurn, error) {
+	value, err := j.db.Get(j.space+turnsBucket, turnKey(conversationID, number))
+	line, texts, _ := bytes.Cut(value, []byte("\n"))
+	var header turnHeader
+	if err = errors.Join(err, wire.Unmarshal(line, &header)); err != nil {
+		return savedTurn{}, err
+	} else if uint(header.UserSize) > uint(len(texts)) {
+		return savedTurn{}, errors.New("its text is cut short")
+	}
+	header.User, header.Assistant = string(texts[:header.UserSize]), string(texts[header.UserSize:])
+	return header.savedTurn, nil
 }

@@ -90,6 +90,7 @@ func (e *Engine) retire(r *run, end outcome) {
 	defer e.mu.Unlock()
 	if after := end.conversation; after != nil {
 		e.updateConversation(r.turn.target, after.savedConversation, after.turns)
+		e.adopt(r.turn.seed, r.turn.target)
 	}
 	e.release(r)
 	r.update(func() {

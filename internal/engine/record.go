@@ -28,10 +28,14 @@ type record struct {
 	Conversation string `json:"conversation,omitzero"`
 	// Continues is the conversation that the run is a later turn of.
 	Continues string `json:"continues,omitzero"`
+	// Follows is the run that its new conversation has for a first turn.
+	Follows string `json:"follows,omitzero"`
 
 	// Commit and Ref are those of its checkout.
 	Commit string `json:"commit,omitzero"`
 	Ref    string `json:"ref,omitzero"`
+	// CallerChanges says that the request came with a patch.
+	CallerChanges bool `json:"caller_changes,omitzero"`
 
 	Created  time.Time `json:"created"`
 	Started  time.Time `json:"started,omitzero"`
@@ -76,7 +80,7 @@ func (r *record) fail(failure *api.Error) {
 // summary leaves out the result and other long text.
 func (r *record) summary() api.Run {
 	summary := api.Run{
-		RunID: r.ID, Status: string(r.State), Preview: r.Preview, Commit: r.Commit, Ref: r.Ref,
+		RunID: r.ID, Status: string(r.State), Preview: r.Preview, ConversationID: r.Conversation, Commit: r.Commit, Ref: r.Ref,
 		CreatedAt: shown(r.Created), StartedAt: shown(r.Started), FinishedAt: shown(r.Finished),
 	}
 	if r.Failure != nil {

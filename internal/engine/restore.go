@@ -18,7 +18,7 @@ import (
 func (e *Engine) restore() error {
 	j := e.journal
 	e.saveTTLs()
-	if err := errors.Join(e.restoreKnownSince(), e.restoreConversations(), e.restoreRuns()); err != nil {
+	if err := errors.Join(e.restoreKnownSince(), e.restoreConversations(), e.restoreLatest(), e.restoreRuns()); err != nil {
 		return err
 	}
 	folders := map[string]bool{}

@@ -22,6 +22,8 @@ type savedTurn struct {
 type turn struct {
 	// source has the history that the turn starts from: target itself, or the conversation that it forks.
 	source, target *openConversation
+	// seed, if set, comes before this turn in a new conversation.
+	seed *seed
 
 	// Only the run's own goroutine uses the rest.
 	earlier []savedTurn
@@ -38,23 +40,31 @@ type turnOutcome struct {
 
 // turnFor returns nil for a run outside a conversation.
 func (e *Engine) turnFor(r *run) (*turn, error) {
-	request, t := r.request, &turn{}
-	if earlier := cmp.Or(request.ConversationID, request.ForkID); earlier != "" {
-		if t.source = e.findConversation(earlier); t.source == nil {
+	request, t := r.request, &turn{seed: r.request.followed.seed}
+	if err := request.followed.err; err != nil {
+		return nil, err
+	} else if earlier := cmp.Or(r.record.Continues, request.ForkID); earlier != "" {
+		if c := e.conversations.all[earlier]; c != nil && c.Next == 0 && request.caller.MayAccess(c.CallerID) {
+			return nil, errUnanswered(c.line[0]).WithCause(errNoConversation())
+		} else if t.source = e.findConversation(earlier); t.source == nil {
 			return nil, errNoConversation()
 		} else if !request.caller.MayAccess(t.source.CallerID) {
 			return nil, api.ConversationForbidden.Errorf("the conversation belongs to another caller")
 		}
-	} else if !request.NewConversation {
+	} else if !request.NewConversation && t.seed == nil {
 		return nil, nil
 	}
-	if t.target = t.source; request.ConversationID == "" {
+	if t.target = t.source; r.record.Continues == "" {
 		id := wire.NewID("conv_", e.config().Node)
 		t.target = &openConversation{savedConversation: savedConversation{
 			ID: id, Family: id, CallerID: r.record.CallerID, Share: r.record.Share, Title: r.record.Preview, Created: r.record.Created, LastUsed: r.record.Created,
 		}}
 		t.source = cmp.Or(t.source, t.target)
 		t.target.Family = t.source.Family
+	}
+	if t.seed != nil {
+		first := &t.seed.run.record
+		r.record.Follows, t.target.Title, t.target.Created = first.ID, first.Preview, first.Created
 	}
 	r.record.Conversation = t.target.ID
 	return t, nil
@@ -74,8 +84,10 @@ func (r *run) isDue() bool {
 func (e *Engine) joinConversation(r *run) {
 	t := r.turn
 	if t == nil {
+		e.noteLatest(r.record.CallerID, nil)
 		return
 	}
+	e.noteLatest(t.target.CallerID, t.target)
 	if t.target.Next == 0 {
 		e.conversations.add(t.target)
 	}
@@ -119,7 +131,9 @@ func (e *Engine) releaseSource(r *run) {
 // loadHistory is for a turn that is due, so nothing else changes its source.
 func (e *Engine) loadHistory(t *turn) {
 	source := t.source
-	if t.earlier = source.turns; e.journal != nil {
+	if t.earlier = source.turns; t.seed != nil {
+		t.earlier = []savedTurn{t.seed.turn}
+	} else if e.journal != nil {
 		t.earlier = e.journal.loadTurns(&source.savedConversation, e.config().Log)
 	}
 	t.history.Truncated = source.Truncated || len(t.earlier) < source.Next-source.First
@@ -140,7 +154,7 @@ func (t *turn) answered(latest savedTurn, thread string, limit int) *turnOutcome
 	latest.User, latest.Assistant = history.Turns[kept].User, history.Turns[kept].Assistant
 	after := &turnOutcome{savedConversation: t.target.savedConversation, added: 1, droppedFrom: t.target.First}
 	after.turns = slices.Concat(t.earlier[len(t.earlier)-kept:], []savedTurn{latest})
-	if len(t.earlier) != after.Next-after.First { // it is a fork, or some turn was damaged
+	if len(t.earlier) != after.Next-after.First { // it is a fork, it has a seed, or some turn was damaged
 		after.added = len(after.turns)
 	}
 	after.Next += after.added

@@ -32,7 +32,7 @@ func (r *Run) loadBody() (err error) {
 func (r *Run) ID() string { return r.run.record.ID }
 
 // ConversationID is empty outside a conversation.
-func (r *Run) ConversationID() string { return r.run.record.Conversation }
+func (r *Run) ConversationID() string { return r.run.snapshot().Conversation }
 
 // Summary returns the run's state without its result.
 func (r *Run) Summary() api.Run { return r.run.summary() }

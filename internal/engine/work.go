@@ -107,6 +107,9 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 	job.Progress = func(line string) { r.progress(redact.String(line, r.config.Secrets)) }
 	if turn := r.turn; turn != nil {
 		e.loadHistory(turn)
+		if turn.seed != nil {
+			job.Base, job.EarlierChanges = turn.seed.commit, turn.seed.changes
+		}
 		job.History, job.Home, reply.ConversationID = turn.history, e.homeOf(turn.target), turn.target.ID
 		if job.ConversationID, job.Saved = turn.target.ID, turn.source.Saved; turn.forks() {
 			job.Branched = func() { e.releaseSource(r) }

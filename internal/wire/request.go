@@ -18,6 +18,8 @@ type Request struct {
 	ConversationID  string
 	// ForkID names a conversation whose history a new one starts from.
 	ForkID string
+	// Continue follows the caller's latest request.
+	Continue bool
 	// Base is the commit that the caller's own changes start from.
 	Base string
 }
@@ -28,6 +30,7 @@ type requestBody struct {
 	NewConversation bool   `json:"new_conversation,omitzero"`
 	ConversationID  string `json:"conversation_id,omitzero"`
 	ForkID          string `json:"fork_conversation_id,omitzero"`
+	Continue        bool   `json:"continue,omitzero"`
 	Base            string `json:"changes_base,omitzero"`
 }
 
@@ -54,7 +57,7 @@ func (in input) MarshalJSONTo(encoder *jsontext.Encoder) error {
 
 // Encode returns the request's body.
 func (r Request) Encode() []byte {
-	body := requestBody{NewConversation: r.NewConversation, ConversationID: r.ConversationID, ForkID: r.ForkID, Base: r.Base}
+	body := requestBody{NewConversation: r.NewConversation, ConversationID: r.ConversationID, ForkID: r.ForkID, Continue: r.Continue, Base: r.Base}
 	switch {
 	case r.Input == nil:
 		body.Input = input{}
@@ -70,6 +73,7 @@ var fieldTypes = map[jsontext.Pointer]string{
 	"":                      "the body must be a JSON object",
 	"/input_base64":         "input_base64 must be a string in standard base64",
 	"/new_conversation":     "new_conversation must be true or false",
+	"/continue":             "continue must be true or false",
 	"/changes_base":         "changes_base must be a string",
 	"/conversation_id":      "conversation_id must be a string",
 	"/fork_conversation_id": "fork_conversation_id must be a string",
@@ -85,7 +89,7 @@ func DecodeRequest(data []byte) (Request, error) {
 		}
 		return Request{}, invalidJSON(data, err)
 	}
-	request := Request{Input: body.Input, NewConversation: body.NewConversation, ConversationID: body.ConversationID, ForkID: body.ForkID, Base: body.Base}
+	request := Request{Input: body.Input, NewConversation: body.NewConversation, ConversationID: body.ConversationID, ForkID: body.ForkID, Continue: body.Continue, Base: body.Base}
 	switch {
 	case body.Input == nil && body.InputBase64 == nil:
 		return Request{}, api.InvalidRequest.Errorf("the body has no input")
@@ -99,6 +103,9 @@ func DecodeRequest(data []byte) (Request, error) {
 
 // Check refuses fields that contradict each other.
 func (r Request) Check() error {
+	if r.Continue && (r.NewConversation || r.ConversationID+r.ForkID+r.Base != "") {
+		return api.InvalidRequest.Errorf("continue follows the latest request, so it takes no other conversation and no changes").WithHint("send only one of them")
+	}
 	if r.NewConversation && r.ConversationID != "" {
 		return api.InvalidRequest.Errorf("the request has both new_conversation and conversation_id").WithHint("send only one of them")
 	}

@@ -24,6 +24,8 @@ const (
 	// ConversationHeader repeats an ID of the body, for a proxy to route by.
 	ConversationHeader = "X-Relay-Conversation-Id"
 	ResendAgeHeader    = "X-Relay-Resend-Age"
+	// FeaturesHeader lists features of the card that the caller knows too.
+	FeaturesHeader = "X-Relay-Features"
 )
 
 // Transport is how a card says that it speaks this protocol.

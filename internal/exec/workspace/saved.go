@@ -15,6 +15,8 @@ const (
 	// callerPatch and mirrorFile are in a conversation's folder, beside its latest patch.
 	callerPatch = "caller.patch"
 	mirrorFile  = "mirror"
+	// earlierPatch is the latest patch of a conversation that starts from a finished run.
+	earlierPatch = "earlier.patch"
 )
 
 // saved is what the engine stores with each turn. With the patches that it names, a checkout can be made from it.

@@ -89,6 +89,9 @@ func (e *Executor) begin(ctx context.Context, job *engine.Job, id string) (start
 	}
 	if start.CallerChanges {
 		err = cmp.Or(err, copyFile(filepath.Join(e.folder(start.Folder), callerPatch), filepath.Join(folder, callerPatch)))
+	} else if job.EarlierChanges != nil {
+		start.Patch, start.Changes = earlierPatch, *job.EarlierChanges
+		err = cmp.Or(err, copyFile(job.ChangesFile, filepath.Join(folder, earlierPatch)))
 	} else if info, _ := os.Stat(job.ChangesFile); job.ChangesFile != "" && (info == nil || info.Size() > 0) {
 		start.CallerChanges, err = true, cmp.Or(err, copyFile(job.ChangesFile, filepath.Join(folder, callerPatch)))
 	}
