@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -41,11 +42,11 @@ func rivals(key string) []string {
 func keyOf(flag *kong.Flag) string { return strings.ReplaceAll(flag.Name, "-", "_") }
 
 // BeforeResolve has the table fill in the flags that were not given.
-func (c *serveCommand) BeforeResolve(parsed *kong.Context) error {
+func (c *serveCommand) BeforeResolve(parsed *kong.Context) error { //nolint:unparam // kong sets the signature
 	t := relayTable{flags: map[string]*kong.Flag{}}
 	relayWide := []any{&c.Name, &c.RedactEnv}
 	for field, value := range reflect.ValueOf(c).Elem().Fields() {
-		if field.IsExported() && !field.Anonymous {
+		if field.IsExported() && !field.Anonymous && field.Type != reflect.TypeFor[helpAllFlag]() {
 			relayWide = append(relayWide, value.Addr().Interface())
 		}
 	}
@@ -83,8 +84,10 @@ func (t relayTable) read() (map[string]any, error) {
 			return nil, api.LocalError.Errorf("%s, [relay]: %s: %v", t.path, key, err).WithHint("give it what --%s takes", t.flags[key].Name)
 		}
 	}
-	// Or no_shared_key = false would clash with a key.
-	maps.DeleteFunc(values, func(key string, value any) bool { return value == false || slices.Contains(t.overridden, key) })
+	if values["no_shared_key"] == false && cmp.Or(values["access_key"], values["access_key_file"]) != nil {
+		delete(values, "no_shared_key") // as flags, they exclude each other
+	}
+	maps.DeleteFunc(values, func(key string, _ any) bool { return slices.Contains(t.overridden, key) })
 	return values, nil
 }
 

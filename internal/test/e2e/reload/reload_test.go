@@ -66,9 +66,9 @@ func (f fixture) expect(want, capability string, args ...string) testkit.Object 
 	return reply
 }
 
-func (f fixture) detach(capability, request string) string {
+func (f fixture) detach(request string) string {
 	f.t.Helper()
-	return f.call(capability, "ask", "--detach", request).Reply(f.t).Text("run_id")
+	return f.call("a", "ask", "--detach", request).Reply(f.t).Text("run_id")
 }
 
 func TestAChangedCapabilityKeepsItsWork(t *testing.T) {
@@ -78,7 +78,7 @@ func TestAChangedCapabilityKeepsItsWork(t *testing.T) {
 	first := f.expect("old", "a", "ask", "--new-conversation", "hi")
 	atRoot := testkit.Start(t, f.Caller(t, "ask", "--json", "hold"))
 	f.work.Pids(t, 1)
-	queued := f.detach("a", "hi")
+	queued := f.detach("hi")
 
 	changed := table("a", "new", limits, "files = true")
 	f.reload(changed+table("b", "b"), "[b] [a] [] []")
@@ -98,7 +98,7 @@ func TestARemovedCapabilityFinishesAndCanComeBack(t *testing.T) {
 	a := table("a", "a", "max_concurrency = 1", "max_queue = 1")
 	f := serve(t, t.TempDir(), a+table("b", "b")+table("idle", "idle"))
 	conversation := f.expect("a", "a", "ask", "--new-conversation", "hi").Text("conversation_id")
-	running, queued := f.detach("a", "hold"), f.detach("a", "hi")
+	running, queued := f.detach("hold"), f.detach("hi")
 	f.work.Pids(t, 1)
 	f.reload(table("b", "b"), "[] [] [a idle] []")
 	f.call("a", "ask", "hi").Failure(t, 1, "NOT_FOUND")
@@ -147,7 +147,7 @@ func TestCheckoutsOutlastAReload(t *testing.T) {
 	}
 	f := serve(t, dir, editor("1", "worktree = true"))
 	conversation := f.expect("x1", "a", "ask", "--new-conversation", "hi").Text("conversation_id")
-	running := f.detach("a", "hold")
+	running := f.detach("hold")
 	f.work.Pids(t, 1)
 	f.reload(editor("2", "worktree = true", "setup = ['true']"), "[] [a] [] []")
 	f.expect("x12", "a", "ask", "--conversation", conversation, "hi")
