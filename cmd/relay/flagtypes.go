@@ -25,7 +25,7 @@ type (
 func decodeAs(kind reflect.Type) kong.MapperFunc {
 	return func(ctx *kong.DecodeContext, target reflect.Value) error {
 		var written string
-		if err := ctx.Scan.PopValueInto("value", &written); err != nil {
+		if err := ctx.Scan.PopValueInto("number or time", &written); err != nil {
 			return err
 		}
 		value := reflect.New(kind)

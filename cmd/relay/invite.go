@@ -41,7 +41,7 @@ func (l *lifetime) UnmarshalText(value []byte) error {
 }
 
 // AfterApply is kong's hook.
-func (c *inviteCommand) AfterApply(ctx *kong.Context) error {
+func (c *inviteCommand) AfterApply(ctx *kong.Context) error { //nolint:unparam // kong needs this signature
 	c.given = map[string]bool{}
 	for _, step := range ctx.Path {
 		if step.Flag != nil {

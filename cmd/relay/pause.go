@@ -43,5 +43,5 @@ func (c *resumeCommand) run(out *output) error {
 	if err := c.manage(http.MethodPost, "/resume", nil, &state); err != nil {
 		return err
 	}
-	return out.show(state, [][]string{{"Resumed"}})
+	return out.show(state, [][]string{{"The relay takes new work"}})
 }
