@@ -59,7 +59,7 @@ func (b banner) link(address *url.URL) string {
 		lines += "It lacks your configured key, which callers put in RELAY_ACCESS_KEY.\n"
 	}
 	if b.serve.stateDir() == "" {
-		lines += "The link lasts until the relay stops; --state-dir DIR keeps it.\n"
+		lines += "The link lasts until the relay stops, and ends with it. relay up leaves a relay on; --state-dir DIR also keeps the link.\n"
 	}
 	return lines + "A caller pastes it into relay login, then runs: relay ask \"hello\"\n"
 }

@@ -44,7 +44,7 @@ func (a *roomArgument) invite(out *output, action string, request room.Request) 
 		break
 	}
 	if action == "create" {
-		invitation.Page, _ = a.owner().Page("/room?name=" + a.Name) // the links matter more
+		invitation.Page, _ = a.page("/room?name=" + a.Name) // the links matter more
 	}
 	return out.object(invitation)
 }

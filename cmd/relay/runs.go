@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -59,19 +61,34 @@ func (c *runsCommand) run(out *output) error {
 
 type cancelCommand struct {
 	runArgument
+	relayFlags
 	callFlags
 }
 
 func (c *cancelCommand) run(out *output) error {
+	owner, err := c.ownerInsteadOf(&c.callFlags)
+	if err != nil {
+		return err
+	} else if owner != "" {
+		var run caller.Run
+		if err := c.manage(http.MethodPost, "/runs/"+url.PathEscape(c.RunID)+"/cancel", nil, &run); err != nil {
+			return err
+		}
+		return showCancelled(out, run)
+	}
 	return c.call(out, false, func(ctx context.Context, client *caller.Client) error {
 		run, err := client.Cancel(ctx, c.RunID)
 		if err != nil {
 			return err
 		}
-		if run.Finished() && run.Status != api.StatusCancelled {
-			out.warn("the run had already finished")
-		}
-		run.Reply, run.Error = nil, nil
-		return out.show(run, [][]string{{run.RunID, run.Status}})
+		return showCancelled(out, run)
 	})
+}
+
+func showCancelled(out *output, run caller.Run) error {
+	if run.Finished() && run.Status != api.StatusCancelled {
+		out.warn("the run had already finished")
+	}
+	run.Reply, run.Error = nil, nil
+	return out.show(run, [][]string{{run.RunID, run.Status}})
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"time"
 
+	"relay/internal/service"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -23,9 +24,14 @@ func (c *statusCommand) run(out *output) error {
 	if err := c.manage(http.MethodGet, "/status", nil, &status); err != nil {
 		return err
 	}
-	page, err := c.owner().Page("/")
+	page, err := c.page("/")
 	if err != nil {
 		return err
+	}
+	owner, _ := c.owner()
+	logged := "on its stderr"
+	if found, ok := service.Keeping(string(owner)); ok && found.HasService() {
+		status.Log, logged = found.LogPath(), found.LogPath()
 	}
 	if status.Page = page; out.json {
 		return out.object(status)
@@ -37,6 +43,7 @@ func (c *statusCommand) run(out *output) error {
 	if status.Pin != "" {
 		facts = append(facts, []string{"Pin", status.Pin})
 	}
+	facts = append(facts, []string{"Log", logged})
 	usage := [][]string{{"CALLER", "RUNS", "FAILED", "TOKENS", "USD"}}
 	for _, used := range status.Usage {
 		usage = append(usage, []string{used.Caller, fmt.Sprint(used.Runs), fmt.Sprint(used.Failed), fmt.Sprint(used.InputTokens + used.OutputTokens), fmt.Sprintf("%.2f", used.CostUSD)})

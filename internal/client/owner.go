@@ -15,7 +15,7 @@ type Owner string
 
 func (o Owner) load() (auth.Owner, error) {
 	if o == "" {
-		return auth.Owner{}, api.UsageError.Errorf("there is no state folder").WithHint("pass the --state-dir that relay serve has, or set RELAY_STATE_DIR")
+		return auth.Owner{}, api.UsageError.Errorf("there is no state folder").WithHint("start a relay with relay up, pass the --state-dir that relay serve has, or set RELAY_STATE_DIR")
 	}
 	return auth.LoadOwner(string(o))
 }

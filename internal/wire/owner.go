@@ -106,4 +106,6 @@ type Status struct {
 	Rooms bool `json:"rooms,omitzero"`
 	// Page is the link to the owner's page. relay status adds it.
 	Page string `json:"page,omitzero"`
+	// Log is the file that a service from relay up logs to. relay status adds it.
+	Log string `json:"log,omitzero"`
 }
