@@ -28,6 +28,7 @@ type listing struct {
 func commands() []listing {
 	return []listing{
 		{"serve", "Start here", "Publish a command: each request is its stdin, and its stdout is the answer.", &serveCommand{}},
+		{"up", "Start here", "Publish as a service that stays on, for callers whom you invite.", &upCommand{}},
 		{"ask", "Start here", "Call a published command and print its answer.", &askCommand{}},
 		{"result", "Long runs", "Collect a run's answer, as ask would have printed it.", &resultCommand{}},
 		{"runs", "Long runs", "List your runs.", &runsCommand{}},
@@ -49,6 +50,7 @@ func commands() []listing {
 		{"reload", "Your running relay", "Read its config file again, while running work goes on.", &reloadCommand{}},
 		{"approve", "Your running relay", "Let a waiting run start.", &decideCommand{decision: "approve"}},
 		{"deny", "Your running relay", "Refuse a waiting run.", &decideCommand{decision: "deny"}},
+		{"down", "Your running relay", "Stop and remove the service of relay up.", &downCommand{}},
 		{"discover", "Other", "List the relays that announce themselves on this network.", &discoverCommand{}},
 		{"list", "Other", "List a relay's capabilities.", &listCommand{}},
 		{"doctor", "Other", "Check serve's arguments, or the way to a relay, and say what to fix.", &doctorCommand{}},

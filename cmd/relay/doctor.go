@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
-	"net"
 	"reflect"
 	"strings"
 
@@ -93,7 +92,7 @@ func (c *doctorCommand) checkCapabilities(found *doctor.Findings, key string) {
 }
 
 func (c *serveCommand) openToOthers() bool {
-	return c.PublicURL != "" || len(c.TrustedProxy) > 0 || c.Host != "localhost" && !net.ParseIP(strings.Trim(c.Host, "[]")).IsLoopback()
+	return c.PublicURL != "" || len(c.TrustedProxy) > 0 || !isLoopback(c.Host)
 }
 
 func (c *doctorCommand) checkCalling(found *doctor.Findings) error {

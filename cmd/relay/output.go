@@ -54,7 +54,7 @@ func newOutput(args []string) *output {
 	if end := slices.Index(args, "--"); end >= 0 {
 		args = args[:end]
 	}
-	serving := len(args) > 0 && args[0] == "serve"
+	serving := len(args) > 0 && (args[0] == "serve" || args[0] == "up")
 	json := !serving && (slices.Contains(args, "--json") || slices.Contains(args, "--json=true"))
 	person := serving || !json && isTerminal(os.Stderr)
 	json = json || len(args) > 0 && args[0] == "room"

@@ -23,6 +23,7 @@ import (
 	"relay/internal/auth"
 	"relay/internal/capability"
 	"relay/internal/client"
+	"relay/internal/service"
 	"relay/internal/text"
 	"relay/internal/wire"
 	"relay/server"
@@ -66,6 +67,10 @@ type serveCommand struct {
 	capability.Spec
 
 	table relayTable
+
+	// relay up sets these: to add its defaults whenever the capabilities are read, and to replace the banner.
+	fill  func([]capability.Spec) ([]capability.Spec, error)
+	greet func(banner) string
 }
 
 // AfterApply spells out --lan.
@@ -77,14 +82,18 @@ func (c *serveCommand) AfterApply() error {
 		c.TLS, c.Announce, c.Host = !c.NoTLS, true, cmp.Or(c.Host, "0.0.0.0")
 	}
 	c.Host = cmp.Or(c.Host, defaultHost)
-	if c.Announce && (c.Host == "localhost" || net.ParseIP(strings.Trim(c.Host, "[]")).IsLoopback()) {
+	if c.Announce && isLoopback(c.Host) {
 		return errors.New("--lan and --announce are no use on an address that only this computer reaches: pass --host 0.0.0.0")
 	}
 	return nil
 }
 
+func isLoopback(host string) bool {
+	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
+}
+
 // keepsLink says that a generated key is to outlast a restart.
-func (c *serveCommand) keepsLink() bool { return c.LAN && c.stateDir() != "" }
+func (c *serveCommand) keepsLink() bool { return (c.LAN || c.fill != nil) && c.stateDir() != "" }
 
 func (c *serveCommand) run(out *output) error {
 	key, generated, err := c.accessKey()
@@ -122,7 +131,11 @@ func (c *serveCommand) run(out *output) error {
 	if generated {
 		greeting.generatedKey = key
 	}
-	_ = out.write([]byte(greeting.String())) // serving does not depend on stdout
+	greet := banner.String
+	if c.greet != nil {
+		greet = c.greet
+	}
+	_ = out.write([]byte(greet(greeting))) // serving does not depend on stdout
 
 	served := make(chan error, 1)
 	go func() { served <- relay.Serve(listener) }()
@@ -137,6 +150,9 @@ func (c *serveCommand) stateDir() string { return setting(c.StateDir, "RELAY_STA
 
 func (c *serveCommand) serverConfig(key string, log *slog.Logger) server.Config {
 	keyFiles := []string{c.AccessKeyFile}
+	for _, relay := range service.All() {
+		keyFiles = append(keyFiles, relay.Home)
+	}
 	if folder, err := client.OpenLogins(); err == nil && len(folder.Names()) > 0 {
 		keyFiles = append(keyFiles, string(folder))
 	}
@@ -157,6 +173,14 @@ func (c *serveCommand) serverConfig(key string, log *slog.Logger) server.Config 
 }
 
 func (c *serveCommand) capabilities() ([]capability.Spec, error) {
+	specs, err := c.readCapabilities()
+	if err != nil || c.fill == nil {
+		return specs, err
+	}
+	return c.fill(specs)
+}
+
+func (c *serveCommand) readCapabilities() ([]capability.Spec, error) {
 	if c.Rooms && c.Config == "" && reflect.ValueOf(c.Spec).IsZero() {
 		return nil, nil
 	} else if c.Config == "" {

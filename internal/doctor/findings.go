@@ -15,6 +15,9 @@ const (
 	Failed = "failed"
 )
 
+// CheckAgain is the fix for a failure that names none.
+const CheckAgain = "correct that, then run relay doctor again"
+
 // Finding is the outcome of one check.
 type Finding struct {
 	Check   string `json:"check"`
@@ -42,7 +45,7 @@ func (f *Findings) Judge(check string, err error, format string, args ...any) (o
 		f.Pass(check, format, args...)
 		return true
 	}
-	message, fix := err.Error(), "correct that, then run relay doctor again"
+	message, fix := err.Error(), CheckAgain
 	if coded, ok := errors.AsType[*api.Error](err); ok {
 		fix = coded.Hint
 	}
