@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -36,6 +37,13 @@ func (c *upCommand) AfterApply(ctx *kong.Context) error {
 	for _, step := range ctx.Path {
 		if step.Flag != nil {
 			c.given[step.Flag.Name] = true
+		}
+	}
+	// The [relay] table passes on no false, which to serve is as good as silence.
+	written, _ := capability.ReadRelayTable(c.table.path, slices.Collect(maps.Keys(c.table.flags)))
+	for key, value := range written {
+		if value == false && !slices.Contains(c.table.overridden, key) {
+			c.given[c.table.flags[key].Name] = true
 		}
 	}
 	if c.NoWorktree && c.Worktree {

@@ -26,7 +26,7 @@ func TestAServiceOutlastsUpdatesCrashesAndLogins(t *testing.T) {
 	answer := "hi to%ken $x secret-value unset " + s.home + "/my %i shop"
 	s.sh("relay ask hi", answer)
 	s.sh("relay status", filepath.Join(s.home, state, "relay.log"))
-	s.sh("cat "+state+"/relay.log", "frontend")
+	s.eventually("grep frontend " + state + "/relay.log")
 	if holders := s.sh(`grep -rlE 'secret-value|to%ken' .config/systemd ` + state + `/*.json | xargs stat -c '%a %n'`); holders != "600 "+state+"/environment.json" {
 		t.Errorf("the values are in %s", holders)
 	}
@@ -86,7 +86,7 @@ func TestAnAgentGetsCheckoutsAndItsLogin(t *testing.T) {
 func TestSeveralRelaysInTheForeground(t *testing.T) {
 	t.Parallel()
 	s := newSession(t, "bin")
-	must(t, os.WriteFile(filepath.Join(s.bin, "team.toml"), []byte("[capabilities.a]\ncommand = ['cat']\n[capabilities.b]\ncommand = ['cat']\nmax_queue = 0\nrun_ttl = '2h'\n"), 0o644))
+	must(t, os.WriteFile(filepath.Join(s.bin, "team.toml"), []byte("[relay]\nname = 'team'\nlan = false\n[capabilities.a]\ncommand = ['cat']\n[capabilities.b]\ncommand = ['cat']\nmax_queue = 0\nrun_ttl = '2h'\n"), 0o644))
 	up := func(args string) string {
 		p := testkit.Start(t, s.command("exec relay up --foreground "+args))
 		testkit.Eventually(t, "it serves", func() bool { return p.Exited() || strings.Contains(p.Stdout.String(), "relay status") })
@@ -94,9 +94,12 @@ func TestSeveralRelaysInTheForeground(t *testing.T) {
 	}
 	wantContains(t, up("--name slow --host 127.0.0.1 -- sleep 600"), "Serving slow on https://127.0.0.1:")
 	s.sh("relay invite frontend | relay login")
-	wantContains(t, up("--config bin/team.toml"), "relay invite NAME --relay ann-bin", "queue of 64", "runs for 7 days", "queue of 0", "runs for 2h")
-	s.fails("relay status", "ann-bin, slow", "--relay NAME")
-	s.fails("relay keys --relay fast", "no relay named", "ann-bin, slow")
+	wantContains(t, up("--config bin/team.toml"), "Serving team on http://127.0.0.1:", "relay invite NAME --relay team", "queue of 64", "runs for 7 days", "queue of 0", "runs for 2h")
+	s.sh("relay reload --relay team", "no capability has changed")
+	s.sh(`printf '[capabilities.c]\ncommand = ["wc"]\n' | cat bin/team.toml - >new; mv new bin/team.toml; relay reload --relay team`, "Added")
+	s.sh("relay status --relay team --json", "ann's wc, in bin")
+	s.fails("relay status", "slow, team", "--relay NAME")
+	s.fails("relay keys --relay fast", "no relay named", "slow, team")
 	s.fails("relay down slow --purge", "Ctrl-C")
 	s.fails("relay up --foreground --name slow -- sleep 600", "Ctrl-C")
 	s.fails("relay up --foreground --name third --state-dir .local/state/relay/slow -- cat", "state folder of the relay slow")
