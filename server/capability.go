@@ -69,6 +69,8 @@ type Capability struct {
 	Prestart int
 	// RateLimit is runs a minute for each caller address (no limit).
 	RateLimit int
+	// Budgets cap what all callers together use, as in "runs=50/day", "tokens=500k/week" or "usd=20/month" (none).
+	Budgets []string
 	// MaxQueue is how many runs may wait for a slot (none).
 	MaxQueue int
 	// QueueTimeout limits that wait, and the wait for an earlier turn (30 minutes).

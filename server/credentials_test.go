@@ -59,6 +59,7 @@ var letIn = map[string]string{
 	"GET /v1/runs/{id}/files/{name...}": inScope,
 
 	"GET /owner/v1/status":                theOwner,
+	"GET /owner/v1/usage":                 theOwner,
 	"DELETE /owner/v1/runs/{id}":          theOwner,
 	"DELETE /owner/v1/conversations/{id}": theOwner,
 	"POST /owner/v1/pause":                theOwner,

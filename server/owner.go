@@ -32,6 +32,7 @@ func (s *Server) ownerRoutes() []route {
 		{"GET /page/{file}", anyone, serveAsset},
 		{"GET" + at + "/status", keyHolders, answer(s.status)},
 		{"POST" + at + "/reload", keyHolders, answer(s.reload)},
+		{"GET" + at + "/usage", keyHolders, answer(s.usage)},
 		{"GET" + at + "/keys", keyHolders, answer(s.listKeys)},
 		{"POST" + at + "/keys", keyHolders, answer(s.invite)},
 		{"POST" + at + "/pause", keyHolders, answer(s.startPause)},
@@ -82,7 +83,7 @@ func answer[T any](produce func(*http.Request) (T, error)) handler {
 func (s *Server) status(*http.Request) (wire.Status, error) {
 	status := wire.Status{
 		Name: s.Name(), Pin: s.Pin(), StartedAt: s.started.UTC().Truncate(time.Second), SharedKey: !s.config.NoSharedKey,
-		Capabilities: s.choices(), Usage: s.tally.All(), Rooms: s.rooms != nil, Paused: s.pause.Current(),
+		Capabilities: s.choices(), Usage: s.ledger.Summary(), Rooms: s.rooms != nil, Paused: s.pause.Current(),
 	}
 	if address, err := s.currentURL(); err == nil {
 		status.URL = address.String()
@@ -131,7 +132,7 @@ func (s *Server) checkGrant(grant wire.Grant) error {
 	if grant.RateLimit < 0 || grant.MaxConcurrency < 0 {
 		return api.InvalidRequest.Errorf("a limit is negative").WithHint("leave it out for no limit")
 	}
-	return nil
+	return s.checkBudgets(grant)
 }
 
 func (s *Server) issue(grant wire.Grant) (wire.Key, error) {

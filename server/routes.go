@@ -55,7 +55,7 @@ func (s *Server) capabilityRoutes() []route {
 		{"GET /readyz", anyone, s.showReadiness},
 		{"GET /metrics", keyHolders, s.showMetrics},
 		{"GET " + wire.CardPath, anyone, s.showCard},
-		{"GET " + wire.WhoAmIPath, keyHolders, whoAmI},
+		{"GET " + wire.WhoAmIPath, keyHolders, s.whoAmI},
 		{"GET /llms.txt", anyone, s.showGuide},
 		{"GET /openapi.json", anyone, s.showOpenAPI},
 		{"POST " + a2a.Path, callers, s.serveA2A},
@@ -94,11 +94,11 @@ func showHealth(w http.ResponseWriter, _ *http.Request, _ visit) error {
 	return nil
 }
 
-func whoAmI(w http.ResponseWriter, _ *http.Request, v visit) error {
+func (s *Server) whoAmI(w http.ResponseWriter, _ *http.Request, v visit) error {
 	var grant wire.Grant
 	if v.caller.Principal != nil {
 		grant = v.caller.Principal.Grant
 	}
-	writeJSON(w, http.StatusOK, grant)
+	writeJSON(w, http.StatusOK, wire.Identity{Grant: grant, Balances: s.balances(v)})
 	return nil
 }

@@ -58,6 +58,7 @@ type Server struct {
 	audit       *audit.Log       // nil without an audit log
 	certificate *tls.Certificate // nil without TLS
 	registry    capability.Registry
+	ledger      *auth.Ledger
 	metrics     sync.Map // a *metrics.Set by capability name
 	http        *http.Server
 	mcp         mcp.HTTP
@@ -74,7 +75,6 @@ type Server struct {
 	// These are nil without a state folder.
 	store *store.DB
 	keys  *auth.Ring
-	tally *audit.Tally
 	owner *http.Server
 	pause *engine.Pause
 
@@ -107,9 +107,6 @@ func NewGroup(config Config, capabilities ...Capability) (*Server, error) {
 func (s *Server) record(c *capability.Capability, a engine.Account) {
 	s.countRun(c, a)
 	s.audit.Run(a, c.Secrets)
-	if s.tally != nil {
-		s.tally.Add(a)
-	}
 }
 
 func open(config Config, addCapabilities func(*Server) error) (*Server, error) {
@@ -140,7 +137,9 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 			c.Log.Warn("the relay is paused, and takes no new work", "fix", "relay resume")
 		}
 		s.keys.OnRemove = s.forgetCaller
-		s.tally = audit.NewTally()
+	}
+	if s.ledger, err = auth.OpenLedger(s.store); err != nil {
+		return err
 	}
 	if c.AuditLog != "" {
 		if s.audit, err = audit.Open(c.AuditLog, c.AuditContent, c.Log); err != nil {
@@ -151,7 +150,7 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 		return err
 	}
 	s.registry.Host = capability.Host{
-		Node: c.Node, Store: s.store, Log: c.Log, Secrets: c.secrets(), PrivatePaths: c.privatePaths(), OnFinish: s.record, IsRevoked: s.keys.IsRevoked, Pause: s.pause,
+		Node: c.Node, Store: s.store, Ledger: s.ledger, Log: c.Log, Secrets: c.secrets(), PrivatePaths: c.privatePaths(), OnFinish: s.record, IsRevoked: s.keys.IsRevoked, Pause: s.pause,
 	}
 	if err := addCapabilities(s); err != nil {
 		return err

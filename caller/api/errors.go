@@ -29,6 +29,7 @@ const (
 	RequestTooLarge       Code = "REQUEST_TOO_LARGE"
 	Busy                  Code = "BUSY"
 	RateLimited           Code = "RATE_LIMITED"
+	BudgetExceeded        Code = "BUDGET_EXCEEDED"
 	ExecutionFailed       Code = "EXECUTION_FAILED"
 	OutputTooLarge        Code = "OUTPUT_TOO_LARGE"
 	Paused                Code = "PAUSED"
@@ -88,6 +89,7 @@ var catalogue = map[Code]entry{
 	RequestTooLarge:       {413, false, "send less, or ask the publisher to raise --max-request-bytes"},
 	Busy:                  {429, true, "try again shortly; relay ask --retry 2m does so for you"},
 	RateLimited:           {429, true, "wait for retry_after_seconds, then try again"},
+	BudgetExceeded:        {429, true, "wait until it renews, or ask the publisher for a larger budget"},
 	ExecutionFailed:       {500, false, "read output, if there is any; the publisher's log has the command's stderr under run_id"},
 	OutputTooLarge:        {502, false, "ask for a shorter answer, or ask the publisher to raise --max-output-bytes"},
 	Paused:                {503, true, "try again once the publisher has resumed; results can still be collected"},

@@ -44,6 +44,7 @@ func commands() []listing {
 		{"status", "Your running relay", "Show its runs, usage and the link to its owner's page.", &statusCommand{}},
 		{"invite", "Your running relay", "Make a key for one caller, and print its link.", &inviteCommand{}},
 		{"keys", "Your running relay", "List those keys.", &keysCommand{}},
+		{"usage", "Your running relay", "Show what each caller has used.", &usageCommand{}},
 		{"revoke", "Your running relay", "End a key, and its runs.", &revokeCommand{}},
 		{"pause", "Your running relay", "Refuse new work and hold the queue; running work finishes.", &pauseCommand{}},
 		{"resume", "Your running relay", "End a pause.", &resumeCommand{}},

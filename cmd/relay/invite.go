@@ -110,13 +110,13 @@ func (c *keysCommand) run(out *output) error {
 		return err
 	}
 	limit := func(n int) string { return cmp.Or(fmt.Sprintf("%.0d", n), "-") }
-	rows := [][]string{{"NAME", "STATUS", "CAPABILITIES", "EXPIRES", "RUNS A MINUTE", "RUNS AT ONCE"}}
+	rows := [][]string{{"NAME", "STATUS", "CAPABILITIES", "EXPIRES", "RUNS A MINUTE", "RUNS AT ONCE", "BUDGETS"}}
 	for _, key := range list.Keys {
 		expires := "never"
 		if !key.ExpiresAt.IsZero() {
 			expires = key.ExpiresAt.Local().Format(time.DateTime)
 		}
-		rows = append(rows, []string{key.Name, key.Status, scopeOf(key.Grant), expires, limit(key.RateLimit), limit(key.MaxConcurrency)})
+		rows = append(rows, []string{key.Name, key.Status, scopeOf(key.Grant), expires, limit(key.RateLimit), limit(key.MaxConcurrency), cmp.Or(strings.Join(key.Budgets, " "), "-")})
 	}
 	return out.show(list, rows)
 }

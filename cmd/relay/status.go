@@ -46,7 +46,14 @@ func (c *statusCommand) run(out *output) error {
 	facts = append(facts, []string{"Log", logged})
 	usage := [][]string{{"CALLER", "RUNS", "FAILED", "TOKENS", "USD"}}
 	for _, used := range status.Usage {
-		usage = append(usage, []string{used.Caller, fmt.Sprint(used.Runs), fmt.Sprint(used.Failed), fmt.Sprint(used.InputTokens + used.OutputTokens), fmt.Sprintf("%.2f", used.CostUSD)})
+		tokens, cost := "unknown", "unknown"
+		if sum := used.InputTokens + used.OutputTokens; sum > 0 {
+			tokens = fmt.Sprint(sum)
+		}
+		if used.CostUSD > 0 {
+			cost = fmt.Sprintf("%.2f", used.CostUSD)
+		}
+		usage = append(usage, []string{used.Caller, fmt.Sprint(used.Runs), fmt.Sprint(used.Failed), tokens, cost})
 	}
 	shown := table(facts)
 	for _, rows := range [][][]string{runRows(status.Runs...), usage} {

@@ -111,3 +111,9 @@ func TestATerminalShowsTheLatestDraftOrProgress(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(string(relay.dir), "go-on"), nil, 0o600))
 	wantAbsent(t, term.Wait(t).Stderr, "\x1b]", "First.")
 }
+
+func TestUsageHasAChartOnATerminal(t *testing.T) {
+	state := t.TempDir()
+	testkit.Serve(t, "--state-dir", state, "--", "cat").Call(t, "ask", "--json", "hi").Reply(t)
+	wantContains(t, testkit.StartOnTerminal(t, testkit.Command(t, "usage", "--state-dir", state)).Wait(t).Stderr, "shared key at 127.0.0.1", "████")
+}

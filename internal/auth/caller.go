@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"relay/caller/api"
@@ -82,6 +83,8 @@ type Principal struct {
 
 	// earlier is the first Principal of a key that has been changed since. Its counts go on.
 	earlier *Principal
+	// latest, on that first one, is the key as it is now.
+	latest atomic.Pointer[Principal]
 
 	mu         sync.Mutex
 	unfinished int

@@ -1,4 +1,4 @@
-// Package auth knows who is calling: their keys, of which it keeps only hashes, and their shares.
+// Package auth knows who is calling: their keys, of which it keeps only hashes, their shares, budgets and usage.
 package auth
 
 import (
@@ -64,6 +64,8 @@ func Open(db *store.DB) (*Ring, error) {
 			return err
 		} else if one.Name != name || one.ID == "" || len(one.Hash) != 2*sha256.Size {
 			return errors.New("the key is incomplete")
+		} else if _, err := ParseBudgets(one.Budgets); err != nil {
+			return err
 		}
 		r.add(one, nil)
 		return nil
@@ -84,6 +86,7 @@ func (r *Ring) add(one saved, earlier *key) *key {
 	} else {
 		k.holder.Context, k.end = context.WithCancelCause(context.Background())
 	}
+	k.holder.counts().latest.Store(k.holder)
 	if !one.ExpiresAt.IsZero() {
 		k.expiry = time.AfterFunc(time.Until(one.ExpiresAt), k.expire)
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"relay/internal/auth"
 	"relay/internal/engine"
 	"relay/internal/exec/agent"
 	"relay/internal/exec/process"
@@ -28,8 +29,9 @@ const (
 type Host struct {
 	Node string
 	// Store is nil for a relay that remembers nothing.
-	Store *store.DB
-	Log   *slog.Logger
+	Store  *store.DB
+	Ledger *auth.Ledger
+	Log    *slog.Logger
 	// Secrets never reach a command, and PrivatePaths never a sandbox.
 	Secrets, PrivatePaths []string
 	// IsRevoked says whose saved runs and conversations are to go.
@@ -43,6 +45,7 @@ type Host struct {
 type Capability struct {
 	Spec
 	Engine *engine.Engine
+	Meter  *auth.Meter
 	Area   *files.Area
 	// Secrets are masked in all that the command writes.
 	Secrets []string
@@ -129,6 +132,9 @@ func (h Host) prepare(spec Spec, space string, previous *Capability) (_ *Capabil
 	}
 	config.Name, config.Limits, config.Secrets = spec.Name, spec.Limits(), c.Secrets
 	config.ShareStderr, config.TakesFiles, config.Approve = spec.ShareStderr, spec.Files, spec.Approve
+	budgets, _ := spec.budgets() // Check has passed them
+	c.Meter = h.Ledger.Meter(space, spec.Name, budgets)
+	config.Meter = c.Meter
 	config.OnFinish = func(a engine.Account) { h.OnFinish(c, a) }
 	c.config = config
 	return c, nil

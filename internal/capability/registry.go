@@ -130,6 +130,7 @@ func (r *Registry) SweepRetired() {
 			continue
 		}
 		config := r.Host.placeOf(space, "")
+		config.Meter = r.Host.Ledger.Meter(space, "", nil)
 		config.Executor = workspace.Retire(r.Host.worktreesOf(space, ""), nil)
 		if err := engine.SweepRetired(config); err != nil {
 			r.Host.Log.Warn("cannot clear out a capability that is no longer published", "error", err)

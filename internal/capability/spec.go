@@ -58,6 +58,7 @@ type Spec struct {
 	MaxConcurrency   int           `toml:"max_concurrency" type:"limit" placeholder:"4" group:"Limits" help:"Runs at once."`
 	Prestart         int           `toml:"prestart" type:"count" placeholder:"N" group:"Limits" help:"Start this many processes ahead of time, to wait on stdin (default: none)."`
 	RateLimit        int           `toml:"rate_limit" type:"count" placeholder:"N" group:"Limits" help:"Runs a minute for each caller (default: no limit)."`
+	Budgets          []string      `toml:"budget" name:"budget" placeholder:"KIND=N/PERIOD" group:"Limits" help:"The most that all callers together may use, as in runs=50/day, tokens=500k/week or usd=20/month. Repeatable."`
 	MaxQueue         int           `toml:"max_queue" type:"count" placeholder:"N" group:"Limits" help:"Runs that may wait for a slot (default: none)."`
 	QueueTimeout     time.Duration `toml:"queue_timeout" type:"timelimit" placeholder:"30m" group:"Limits" help:"How long a run may wait to start."`
 	MaxFileBytes     int           `toml:"max_file_bytes" type:"limit" placeholder:"268435456" group:"Limits" help:"Files of a run, each way."`
@@ -123,6 +124,9 @@ func (s Spec) Check() error {
 	}
 	if strings.ContainsFunc(s.Name, unicode.IsControl) {
 		return fmt.Errorf("the name %q must be one line of text", s.Name)
+	}
+	if _, err := s.budgets(); err != nil {
+		return err
 	}
 	for field, value := range reflect.ValueOf(s).Fields() {
 		if value.CanInt() && value.Int() < 0 && field.Tag.Get("type") != "grace" {

@@ -141,12 +141,19 @@ func (e *Engine) joinOrReserve(r *run) (first *run, err error) {
 	} else if err := e.queue.pause.refusal(); err != nil {
 		return nil, err
 	}
+	// Budgets come first, or a caller would wait out BUSY only to learn of them.
+	if r.ticket, err = e.config().Meter.Reserve(caller); err != nil {
+		return nil, err
+	}
 	wait := e.rates.Try(r.record.Share, throttle.PerMinute(e.config().RateLimit), func() bool {
 		err = caller.Principal.Admit(func() error { return e.reserve(r) })
 		return err == nil
 	})
 	if wait > 0 {
-		return nil, api.RateLimited.Errorf("you have reached the limit of %d runs a minute (--rate-limit)", e.config().RateLimit).After(wait)
+		err = api.RateLimited.Errorf("you have reached the limit of %d runs a minute (--rate-limit)", e.config().RateLimit).After(wait)
+	}
+	if err != nil {
+		r.ticket.Release()
 	}
 	return nil, err
 }
@@ -206,6 +213,8 @@ func (e *Engine) release(r *run) {
 	r.stop(nil)
 	e.leaveConversation(r)
 	e.queue.remove(r)
+	r.ticket.Release()
+	r.ticket = nil
 	r.request.caller.Principal.Finished()
 	if r.holdsConfig {
 		r.config.runs.Done()

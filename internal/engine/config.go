@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"relay/internal/auth"
 	"relay/internal/files"
 	"relay/internal/store"
 )
@@ -30,6 +31,8 @@ type Config struct {
 	ShareStderr bool
 	// Approve holds each run until the publisher decides, or for ApprovalTimeout.
 	Approve bool
+	// Meter, if set, keeps runs within budgets and records what they use.
+	Meter *auth.Meter
 
 	// Files holds the files of kept runs even if new runs may have none.
 	Files      *files.Area

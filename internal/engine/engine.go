@@ -2,8 +2,8 @@
 // its events and outcome. It knows nothing of HTTP.
 //
 // Locks are taken in this order: Engine.mu, the rate table, the caller's
-// principal, run.mu, the store's queue. None is held across a read or write of
-// the disk: a change is reserved under Engine.mu, saved outside it, and then
+// principal, run.mu, the ledger, the store's queue. None is held across a read or
+// write of the disk: a change is reserved under Engine.mu, saved outside it, and then
 // published or rolled back.
 package engine
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"relay/caller/api"
+	"relay/internal/auth"
 	"relay/internal/store"
 	"relay/internal/wire"
 )
@@ -105,12 +106,15 @@ func (j *journal) saveRequest(id string, input []byte) error {
 	return j.db.Append(j.put(bodiesBucket, id+requestPart, input))
 }
 
-// conclude puts an outcome on disk, in one step with its conversation, and its request if that is not there yet.
-func (j *journal) conclude(r *record, input []byte, b *body, c *turnOutcome) error {
+// conclude puts an outcome on disk, in one step with its conversation, its usage, and its request if that is not there yet.
+func (j *journal) conclude(r *record, input []byte, b *body, c *turnOutcome, ticket *auth.Ticket) error {
 	if j == nil {
 		return nil
 	}
-	return j.db.Append(append(j.runChanges(r, input, b), j.conversationChanges(c)...)...)
+	changes := append(j.runChanges(r, input, b), j.conversationChanges(c)...)
+	var commit func() error
+	ticket.Enter(r.State == failed, func(usage ...store.Change) { commit = j.db.Enqueue(append(changes, usage...)...) })
+	return commit()
 }
 
 // sync returns once all that was noted or dropped is on disk. Those writes

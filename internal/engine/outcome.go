@@ -36,7 +36,7 @@ func (e *Engine) conclude(r *run, answer answer, err error, stderr *stderrWriter
 		unsaved = r.request.Input
 	}
 	save := func() error {
-		if err := e.journal.conclude(&end.record, unsaved, &final, end.conversation); err != nil {
+		if err := e.journal.conclude(&end.record, unsaved, &final, end.conversation, r.ticket); err != nil {
 			return failureOf(wire.Storage(err))
 		}
 		end.saved = e.journal != nil

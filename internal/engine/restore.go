@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"relay/caller/api"
+	"relay/internal/auth"
 	"relay/internal/files"
+	"relay/internal/store"
 	"relay/internal/wire"
 )
 
@@ -140,11 +142,16 @@ func (e *Engine) restoreRuns() error {
 	}
 	for _, r := range all {
 		cutShort := !r.record.State.finished()
+		var ticket *auth.Ticket
+		if saved := &r.record; saved.State == running {
+			ticket = e.config().Meter.Resume(auth.Caller{ID: saved.CallerID, Label: saved.Caller, Address: saved.Address}, saved.Started)
+		}
 		if cutShort {
 			e.interrupt(&r.record)
 		}
 		if backdate(&r.record.Created); backdate(&r.record.Finished) || cutShort {
-			j.db.Later(j.runChanges(&r.record, nil, nil)...)
+			changes := j.runChanges(&r.record, nil, nil)
+			ticket.Enter(true, func(usage ...store.Change) { j.db.Later(append(changes, usage...)...) })
 		}
 	}
 	slices.SortFunc(all, func(a, b *run) int { return a.record.Finished.Compare(b.record.Finished) })

@@ -6,6 +6,7 @@ import (
 	"weak"
 
 	"relay/caller/api"
+	"relay/internal/auth"
 )
 
 // run is one request, one process, one log of events and one outcome.
@@ -16,6 +17,8 @@ type run struct {
 	saved, done chan struct{}
 	// requestSaved is nil unless the request is saved after the acceptance.
 	requestSaved chan error
+	// ticket is nil without a meter.
+	ticket *auth.Ticket
 
 	// The engine's lock guards these.
 	request   Request

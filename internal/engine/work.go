@@ -30,6 +30,9 @@ func (e *Engine) work(r *run) {
 	}
 	err := e.awaitSlot(r)
 	if err == nil {
+		err = r.ticket.Start()
+	}
+	if err == nil {
 		err = e.prepareAgain(r)
 	}
 	if err == nil {
@@ -38,6 +41,10 @@ func (e *Engine) work(r *run) {
 	if err == nil {
 		answer, err = e.execute(r, stderr)
 		answer.started = true
+	}
+	if answer.started {
+		// The next run's budget check must see this, so it comes before the slot is free.
+		r.ticket.Charge(time.Since(r.snapshot().Started), answer.usage)
 	}
 	e.mu.Lock()
 	r.stop(nil)

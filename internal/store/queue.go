@@ -48,17 +48,28 @@ func newBatch() *batch { return &batch{done: make(chan struct{})} }
 
 // Apply makes all the changes or none, and returns once they are on disk,
 // with all that Later was given before. Concurrent calls share a commit.
-func (db *DB) Apply(changes ...Change) error { return db.save(changes, true) }
+func (db *DB) Apply(changes ...Change) error { return db.await(db.enqueue(changes, true)) }
 
 // Append is a faster Apply, by way of the write-ahead log. It is not for keys,
 // as damage to the log cannot be told from a write that a crash cut short.
-func (db *DB) Append(changes ...Change) error { return db.save(changes, false) }
+func (db *DB) Append(changes ...Change) error { return db.await(db.enqueue(changes, false)) }
 
-func (db *DB) save(changes []Change, direct bool) error {
+// Enqueue is Append in two steps. The first fixes the order of the changes and
+// never blocks, so it can be taken under a lock. Always call commit.
+func (db *DB) Enqueue(changes ...Change) (commit func() error) {
+	b := db.enqueue(changes, false)
+	return func() error { return db.await(b) }
+}
+
+func (db *DB) enqueue(changes []Change, direct bool) *batch {
 	db.mu.Lock()
+	defer db.mu.Unlock()
 	b := db.next
 	b.changes, b.direct = append(b.changes, changes...), b.direct || direct
-	db.mu.Unlock()
+	return b
+}
+
+func (db *DB) await(b *batch) error {
 	select {
 	case <-b.done:
 	case db.writing <- struct{}{}:

@@ -59,7 +59,7 @@ type OwnedRun struct {
 	Attached []api.File `json:"attached,omitempty"`
 }
 
-// CallerUsage is what one caller has used since the relay started.
+// CallerUsage is what one caller has used in the last DefaultUsageSpan.
 type CallerUsage struct {
 	Caller  string  `json:"caller"`
 	Runs    int     `json:"runs"`

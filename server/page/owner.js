@@ -79,7 +79,7 @@ async function showRequest(id) {
  * @returns {Row}
  */
 function usageRow({ caller, runs, failed, seconds, input_tokens: input, output_tokens: output, cost_usd: cost }) {
-  const cells = [caller, String(runs), String(failed), duration(Math.round(seconds)), (input + output).toLocaleString(), cost ? "$" + cost.toFixed(2) : "–"];
+  const cells = [caller, String(runs), String(failed), duration(Math.round(seconds)), input + output ? (input + output).toLocaleString() : "–", cost ? "$" + cost.toFixed(2) : "–"];
   return { id: caller, cells };
 }
 

@@ -26,6 +26,8 @@ type Facts struct {
 	ReadOnly bool
 	// SettingsPaths are the files and folders of a workspace that it takes settings or programs from.
 	SettingsPaths []string
+	// ReportsCost says that its usage has a cost as well as tokens.
+	ReportsCost bool
 	// The CLI reports these as totals of the thread, not of one turn.
 	tokensAccumulate, costAccumulates bool
 	// forksInPlace says that a fork works in its source's folder, wherever it is started.

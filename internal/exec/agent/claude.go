@@ -25,7 +25,7 @@ func (claude) facts() Facts {
 	return Facts{
 		Agent:  api.Agent{Name: "claude", Resume: true, Fork: true, Usage: true},
 		Tested: "2.1.358", Install: "npm install -g @anthropic-ai/claude-code@2.1.358",
-		ReadOnly: true, costAccumulates: true,
+		ReadOnly: true, ReportsCost: true, costAccumulates: true,
 		SettingsPaths: []string{".claude", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md"},
 	}
 }

@@ -26,7 +26,7 @@ func (opencode) facts() Facts {
 	return Facts{
 		Agent:  api.Agent{Name: "opencode", Resume: true, Fork: true, Usage: true},
 		Tested: "1.19.5", Install: "npm install -g opencode-ai@1.19.5",
-		ReadOnly: true, forksInPlace: true, rulesGoByName: true, SettingsPaths: []string{"opencode.json", "opencode.jsonc", ".opencode"},
+		ReadOnly: true, ReportsCost: true, forksInPlace: true, rulesGoByName: true, SettingsPaths: []string{"opencode.json", "opencode.jsonc", ".opencode"},
 	}
 }
 
