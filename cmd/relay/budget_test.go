@@ -42,7 +42,7 @@ func TestARunsBudgetIsExactForEveryProtocol(t *testing.T) {
 	wantContains(t, relay.Call(t, "ask", "--retry", "1h", "x").Failure(t, 1, "BUDGET_EXCEEDED").Text("message"), "runs=5/month")
 	for path, request := range map[string]string{
 		"/a2a": `{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"1","role":"ROLE_USER","parts":[{"text":"x"}]}}}`,
-		"/mcp": `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"ask_cat","arguments":{"prompt":"x"}}}`,
+		"/mcp": `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"cat","arguments":{"input":"x"}}}`,
 	} {
 		post, err := http.NewRequestWithContext(t.Context(), "POST", relay.URL+path, strings.NewReader(request))
 		must(t, err)

@@ -32,7 +32,7 @@ func spend(m *Meter, caller Caller, usage *api.Usage) error {
 		return err
 	}
 	defer ticket.Release()
-	if err := ticket.Start(); err != nil {
+	if err := ticket.Start(m); err != nil {
 		return err
 	}
 	ticket.Charge(time.Second, usage)

@@ -74,11 +74,12 @@ func (m *Meter) Resume(caller Caller, started time.Time) *Ticket {
 	return t
 }
 
-// Start checks the budgets again, as others may have spent them while the run waited.
-func (t *Ticket) Start() error {
+// Start checks the budgets again, as they may have been spent, or reloaded, while the run waited.
+func (t *Ticket) Start(current *Meter) error {
 	if t == nil {
 		return nil
 	}
+	t.meter = cmp.Or(current, t.meter)
 	l, own := t.meter.ledger, t.holder.budgets()
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -30,7 +30,7 @@ func (e *Engine) work(r *run) {
 	}
 	err := e.awaitSlot(r)
 	if err == nil {
-		err = r.ticket.Start()
+		err = r.ticket.Start(e.config().Meter)
 	}
 	if err == nil {
 		err = e.prepareAgain(r)
@@ -41,8 +41,6 @@ func (e *Engine) work(r *run) {
 	if err == nil {
 		answer, err = e.execute(r, stderr)
 		answer.started = true
-	}
-	if answer.started {
 		// The next run's budget check must see this, so it comes before the slot is free.
 		r.ticket.Charge(time.Since(r.snapshot().Started), answer.usage)
 	}
