@@ -91,12 +91,14 @@ func TestAQueuedRunIsCheckedAgainWhenItStarts(t *testing.T) {
 	relay := serveFakeCodex(t, "--agent", "codex", "--dir", work, "--state-dir", t.TempDir(), "--max-concurrency", "1", "--max-queue", "1")
 	wantContains(t, relay.Own(t, "invite", "ann", "--budget", "usd=1/day").Failure(t, 1, "INVALID_REQUEST").Text("message"), "cannot be measured")
 	ann := relay.Invite(t, "ann", "--budget", "tokens=1k/month")
-	ann.Call(t, "ask", "--json", "--detach", "hold").Reply(t)
+	held := ann.Call(t, "ask", "--json", "--detach", "hold").Reply(t).Text("run_id")
 	queued := ann.Call(t, "ask", "--json", "--detach", "hi").Reply(t).Text("run_id")
 	relay.Own(t, "invite", "ann", "--update", "--budget", "tokens=1/month").Reply(t)
 	testkit.Workdir(work).Release(t)
 	ann.Call(t, "result", "--json", "--wait", "20", queued).Failure(t, 1, "BUDGET_EXCEEDED")
-	testkit.Eventually(t, "one run is counted", func() bool { return usageOf(t, relay, "runs", "failures", "tokens", "cost_usd") == "1 0 2 <nil> " })
+	// The held run ends without an answer, and a failure's tokens count too.
+	ann.Call(t, "result", "--json", "--wait", "20", held).Failure(t, 1, "EXECUTION_FAILED")
+	wantContains(t, usageOf(t, relay, "name", "runs", "failures", "tokens", "cost_usd"), "ann 1 1 2 <nil>")
 }
 
 func TestADeniedRunUsesNothing(t *testing.T) {
