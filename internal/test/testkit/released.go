@@ -22,7 +22,7 @@ func ReleasedSource(t testing.TB) string {
 	t.Helper()
 	root, err := exec.Command(Need(t, "git"), "rev-parse", "--show-toplevel").Output()
 	if err != nil || exec.Command("git", "cat-file", "-e", Release).Run() != nil {
-		Lacking(t, "this checkout lacks the history with "+Release)
+		t.Skip("this checkout is shallow or has no history, so it lacks " + Release)
 	}
 	dir := filepath.Join(filepath.Dir(Binary(t)), "released")
 	released.once.Do(func() {
