@@ -34,7 +34,9 @@ type plan struct {
 func (p plan) isUpdate() bool { return p.previous.StateDir != "" }
 
 func (c *upCommand) plan() (p plan, err error) {
-	if _, err := c.capabilities(); err != nil {
+	if len(c.Command) == 0 && c.Agent == "" && c.Config == "" && !c.Rooms {
+		return p, api.UsageError.Errorf("there is no command to publish").WithHint("name one after --, as in: relay up -- ./report.sh; or pass --agent or --config")
+	} else if _, err := c.capabilities(); err != nil {
 		return p, err
 	}
 	published, folder := service.Published{Config: realPath(c.Config)}, filepath.Dir(realPath(c.Config))

@@ -89,3 +89,10 @@ func TestAskUsageErrorsAreJSONAndSendNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestUpWithNothingToPublishSaysWhatToAdd(t *testing.T) {
+	got := run(t, "up")
+	if wantContains(t, got.Stderr, "relay up -- "); got.Code != 2 {
+		t.Errorf("got %+v", got)
+	}
+}
