@@ -2,6 +2,9 @@ package main
 
 import (
 	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 
 	"relay/caller/api"
 	"relay/internal/files"
@@ -45,15 +48,36 @@ func (c *downCommand) run(out *output) error {
 	return out.show(map[string]any{"name": relay.Name(), "purged": c.Purge}, [][]string{{relay.Name() + " " + said}})
 }
 
+// stateEntries matches all that relay writes in a state folder.
+var stateEntries = []string{
+	"relay.db", "relay.db-wal", "relay.db.new", "owner.json", "shared-key.json", "tls.pem",
+	"files/default", "files/c-*", "agents/default", "agents/c-*", "worktrees/default", "worktrees/c-*",
+}
+
+// purge deletes only relay's own from a folder that the publisher chose, as other things may have come there since.
 func purge(relay service.Relay) (said string, err error) {
-	said, folders := "is down, and its state is deleted.", []string{relay.StateDir, relay.Home}
-	if relay.SharesStateDir {
-		said, folders = "is down. Delete its state in "+relay.StateDir+" yourself, since relay up did not make that folder.", folders[1:]
-	}
-	for _, folder := range folders {
-		if files.RemoveAll(folder); exists(folder) {
-			return "", api.LocalError.Errorf("cannot delete all of %s", folder).WithHint("delete what is left of it by hand")
+	own := []string{relay.Home}
+	if !relay.SharesStateDir {
+		for _, pattern := range stateEntries {
+			names, _ := fs.Glob(os.DirFS(relay.StateDir), pattern)
+			for _, name := range names {
+				own = append(own, filepath.Join(relay.StateDir, name))
+			}
 		}
 	}
-	return said, nil
+	for _, path := range own {
+		if files.RemoveAll(path); exists(path) {
+			return "", api.LocalError.Errorf("cannot delete all of %s", path).WithHint("delete what is left of it by hand")
+		}
+	}
+	if relay.SharesStateDir {
+		return "is down. Delete its state in " + relay.StateDir + " yourself, since relay up did not make that folder.", nil
+	}
+	for _, folder := range []string{"files", "agents", "worktrees", "."} {
+		path := filepath.Join(relay.StateDir, folder)
+		if entries, err := os.ReadDir(path); err == nil && len(entries) == 0 {
+			_ = os.Remove(path)
+		}
+	}
+	return "is down, and its state is deleted.", nil
 }

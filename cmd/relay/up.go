@@ -86,6 +86,7 @@ func (c *upCommand) run(out *output) error {
 	if dir := setting("", "RELAY_STATE_DIR"); dir != "" && dir != p.StateDir {
 		out.note("relay: warning: RELAY_STATE_DIR names another folder; unset it, or pass --relay %s to invite and status", p.Name())
 	}
+	warnOfLostKeys(out, p)
 	if c.Foreground {
 		if err := c.check(out, p, false); err != nil {
 			return err
@@ -110,6 +111,18 @@ func (c *upCommand) run(out *output) error {
 		return err
 	}
 	return out.write([]byte(c.summary(p, status, manager.Path(p.Relay))))
+}
+
+// warnOfLostKeys names the changes that look like an update, yet leave the invitations behind.
+func warnOfLostKeys(out *output, p plan) {
+	if p.isUpdate() && p.StateDir != p.previous.StateDir {
+		out.note("relay: warning: the keys, pin and history stay in %s, so links made there will not work with this state folder", p.previous.StateDir)
+	}
+	for _, other := range service.All() {
+		if !p.isUpdate() && p.Published.Config != "" && other.Published.Config == p.Published.Config {
+			out.note("relay: warning: a new name makes a new relay; %[1]s has the same file, and keeps its invitations until relay down %[1]s --purge", other.Name())
+		}
+	}
 }
 
 // checkTakeover refuses to take a name or a state folder from something else.
@@ -174,6 +187,9 @@ func (c *upCommand) fixFor(failed doctor.Finding, p plan) string {
 	fix := cmp.Or(failed.Fix, doctor.CheckAgain)
 	if fix == doctor.CheckAgain {
 		fix = "correct that, and repeat relay up"
+	}
+	if failed.Check == "port" && p.isUpdate() && p.Port == p.previous.Port {
+		fix = "stop what has that port, or name another with --port N, which breaks the links that callers have"
 	}
 	if failed.Check == "login" && !c.Foreground {
 		fix += "; the service gets only the agent's usual variables, so name any other with --env NAME"
