@@ -42,11 +42,32 @@ func (s *Server) Pin() string {
 
 // URL returns where callers are likeliest to reach a listener with this address.
 func (s *Server) URL(bound net.Addr) string {
-	tcp, isTCP := bound.(*net.TCPAddr)
-	if s.config.PublicURL != "" || !isTCP {
-		return strings.TrimRight(s.config.PublicURL, "/")
+	if urls := s.urls(bound); len(urls) > 0 {
+		return urls[0]
 	}
-	scheme, host := "http", network.Addresses(tcp.IP)[0].String()
+	return ""
+}
+
+// urls lists where callers may reach a listener, likeliest first. Loopback is there only for want of any other.
+func (s *Server) urls(bound net.Addr) (urls []string) {
+	if s.config.PublicURL != "" {
+		urls = append(urls, strings.TrimRight(s.config.PublicURL, "/"))
+	}
+	tcp, isTCP := bound.(*net.TCPAddr)
+	if !isTCP {
+		return urls
+	}
+	for _, ip := range network.Addresses(tcp.IP) {
+		if address := s.urlAt(ip, tcp.Port); len(urls) == 0 || !ip.IsLoopback() && !slices.Contains(urls, address) {
+			urls = append(urls, address)
+		}
+	}
+	return urls
+}
+
+// urlAt has a real certificate's name in place of an address that it does not cover.
+func (s *Server) urlAt(ip net.IP, port int) string {
+	scheme, host := "http", ip.String()
 	if s.certificate != nil {
 		scheme = "https"
 	}
@@ -56,7 +77,17 @@ func (s *Server) URL(bound net.Addr) string {
 			host = names[i]
 		}
 	}
-	return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(tcp.Port))
+	return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(port))
+}
+
+// currentURLs is urls for the listener, if there is one yet.
+func (s *Server) currentURLs() []string {
+	select {
+	case <-s.listening:
+		return s.urls(s.bound)
+	default:
+		return s.urls(nil)
+	}
 }
 
 // currentURL is worked out afresh each time, as a laptop's address changes.

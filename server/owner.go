@@ -143,6 +143,7 @@ func (s *Server) issue(grant wire.Grant) (wire.Key, error) {
 	key, secret, err := s.keys.Issue(grant)
 	if err == nil {
 		key.Link = wire.Link{URL: address, Key: secret, Pin: s.Pin()}.String()
+		key.URLs = s.currentURLs()
 		s.audit.Owner("invite", grant.Name)
 	}
 	return key, err
@@ -177,6 +178,7 @@ func (s *Server) changeKey(r *http.Request) (wire.Key, error) {
 	})
 	if err == nil && asked.Renew {
 		key.Link = wire.Link{URL: address, Key: secret, Pin: s.Pin()}.String()
+		key.URLs = s.currentURLs()
 		s.audit.Owner("renew", key.Name)
 	} else if err == nil {
 		s.audit.Owner("update", key.Name)

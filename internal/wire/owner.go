@@ -38,6 +38,8 @@ type Key struct {
 	Status string `json:"status"`
 	// Link holds the key itself. It is shown only once.
 	Link string `json:"link,omitzero"`
+	// URLs come with Link: every address at which its key may work, the link's own first.
+	URLs []string `json:"urls,omitempty"`
 }
 
 // KeyList is every named key.
