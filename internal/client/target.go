@@ -32,10 +32,16 @@ func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // Config resolves the options.
 func (o Options) Config() (caller.Config, error) {
-	target, err := resolveTarget(strings.TrimSpace(cmp.Or(o.Target, env("RELAY_TARGET"))))
+	named, capability := splitTarget(cmp.Or(o.Target, env("RELAY_TARGET")))
+	if flag := strings.TrimSpace(o.Capability); capability == "" {
+		capability = flag
+	} else if flag != "" && flag != capability {
+		return caller.Config{}, api.UsageError.Errorf("the target names the capability %.80q, and --capability names %.80q", capability, flag).WithHint("leave one of them out")
+	}
+	target, err := resolveTarget(named)
 	config := configOf(target)
 	config.AccessKey = cmp.Or(strings.TrimSpace(o.AccessKey), target.Key, env("RELAY_ACCESS_KEY"))
-	config.Capability, config.Pin = strings.TrimSpace(o.Capability), cmp.Or(o.Pin, target.Pin)
+	config.Capability, config.Pin = capability, cmp.Or(o.Pin, target.Pin)
 	config.CallerID, config.ExpectAgent = strings.TrimSpace(cmp.Or(o.CallerID, env("RELAY_CALLER_ID"))), o.ExpectAgent
 	return config, err
 }
@@ -57,6 +63,15 @@ func (o Options) Open(needsID bool) (*caller.Client, error) {
 
 // ErrNoTarget means that no relay was named and none is saved.
 var ErrNoTarget error = api.UsageError.Errorf("there is no relay to call").WithHint("pass --target URL, set RELAY_TARGET, or save a link with relay login")
+
+// splitTarget takes LOGIN/CAPABILITY apart, and leaves any other target whole.
+func splitTarget(target string) (rest, capability string) {
+	target = strings.TrimSpace(target)
+	if login, capability, _ := strings.Cut(target, "/"); wire.CheckName("login", login) == nil && capability != "" {
+		return login, capability
+	}
+	return target, ""
+}
 
 // resolveTarget reads an address, a link or a login's name. Given none, it takes the only login.
 func resolveTarget(target string) (Login, error) {
@@ -96,9 +111,13 @@ func ResolveAll(named []string, warn func(string, ...any)) (targets []Login, err
 		return folder.All(warn), nil
 	}
 	for _, name := range named {
-		target, err := resolveTarget(strings.TrimSpace(name))
+		name, capability := splitTarget(name)
+		target, err := resolveTarget(name)
 		if err != nil {
 			return nil, err
+		}
+		if capability != "" {
+			target.URL += wire.CapabilityPrefix + url.PathEscape(capability)
 		}
 		// Among several, there is no telling whose key it is.
 		if len(named) == 1 && target.Key == "" {
@@ -120,7 +139,7 @@ func configOf(target Login) caller.Config {
 	config.OnMove = func(to string) {
 		folder, _ := OpenLogins()
 		if saved, err := folder.load(target.Name); err == nil && saved.Pin == target.Pin {
-			saved.URL = strings.Replace(target.URL, address.Host, to, 1)
+			saved.URL = strings.Replace(saved.URL, address.Host, to, 1)
 			_ = folder.save(saved) // at worst it is looked for again
 		}
 	}
