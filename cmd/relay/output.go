@@ -44,6 +44,9 @@ type output struct {
 	lines bool
 	done  api.Run
 
+	// terminal is set if stdout is one. Pipes and files get exact bytes.
+	terminal *text.TerminalFilter
+
 	status   statusLine
 	warnings []string
 	// lastWarning, if set, gets to warn just before the warnings are shown.
@@ -58,7 +61,11 @@ func newOutput(args []string) *output {
 	json := !serving && (slices.Contains(args, "--json") || slices.Contains(args, "--json=true"))
 	person := serving || !json && isTerminal(os.Stderr)
 	json = json || len(args) > 0 && args[0] == "room"
-	return &output{json: json, person: person, status: statusLine{enabled: person}}
+	out := &output{json: json, person: person, status: statusLine{enabled: person}}
+	if isTerminal(os.Stdout) {
+		out.terminal = &text.TerminalFilter{}
+	}
+	return out
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
@@ -108,6 +115,11 @@ func table(rows [][]string) []byte {
 
 func (o *output) write(result []byte) error {
 	o.status.hold()
+	if o.terminal != nil && o.json {
+		result = text.VisibleJSON(result)
+	} else if o.terminal != nil {
+		result = o.terminal.Filter(result)
+	}
 	if _, err := os.Stdout.Write(result); err != nil {
 		return api.LocalError.Errorf("cannot write the result: %v", err).WithHint("send stdout somewhere that can be written")
 	}
@@ -127,6 +139,9 @@ func (o *output) note(format string, args ...any) {
 // finish reports err, if there is one, and returns the exit code.
 func (o *output) finish(err error) int {
 	defer o.status.hold()
+	if o.terminal != nil {
+		_, _ = os.Stdout.Write(o.terminal.Flush())
+	}
 	if err == nil || errors.Is(err, errUnfinished) || errors.Is(err, errReported) {
 		o.showWarnings()
 	} else {
@@ -162,14 +177,18 @@ func (o *output) report(err error) {
 	if failure.Status != 0 {
 		shown.Error.Status = &failure.Status
 	}
-	_ = wire.WriteLine(os.Stderr, shown)
+	writeJSONLine(os.Stderr, shown)
 	if o.lines && !misused {
 		o.done.Status = cmp.Or(o.done.Status, api.StatusFailed)
-		_ = wire.WriteLine(os.Stdout, struct {
+		writeJSONLine(os.Stdout, struct {
 			api.Event
 			shownFailure
 		}{api.Event{Type: api.EventDone, Run: o.done}, shown})
 	}
+}
+
+func writeJSONLine(file *os.File, value any) {
+	_, _ = file.Write(append(text.VisibleJSON(wire.Marshal(value)), '\n'))
 }
 
 func (o *output) showWarnings() {

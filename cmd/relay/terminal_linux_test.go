@@ -117,3 +117,29 @@ func TestUsageHasAChartOnATerminal(t *testing.T) {
 	testkit.Serve(t, "--state-dir", state, "--", "cat").Call(t, "ask", "--json", "hi").Reply(t)
 	wantContains(t, testkit.StartOnTerminal(t, testkit.Command(t, "usage", "--state-dir", state)).Wait(t).Stderr, "shared key at 127.0.0.1", "████")
 }
+
+func TestATerminalShowsEscapesAndHiddenTextWhileAPipeGetsExactBytes(t *testing.T) {
+	t.Parallel()
+	const request = "\x1b[31mred\x1b]52;c;aGk=\a \u202ehidden\U000e0041"
+	r := testkit.Serve(t, "cat")
+	if got := r.Call(t, "ask", request).Stdout; got != request+"\n" {
+		t.Errorf("a pipe got %q", got)
+	}
+	for _, flag := range []string{"--stream", "--stream=false"} {
+		screen := testkit.StartOnTerminal(t, r.Caller(t, "ask", flag, request)).Wait(t).Stderr
+		wantContains(t, screen, "\x1b[31mred", "<U+202E>hidden<U+E0041>")
+		wantAbsent(t, screen, "\x1b]52")
+	}
+	screen := testkit.StartOnTerminal(t, r.Caller(t, "ask", "--json", request)).Wait(t).Stderr
+	wantAbsent(t, screen, "\u202e")
+	if got := testkit.Decode(t, screen).Text("result"); got != request {
+		t.Errorf("JSON on a terminal has %q", got)
+	}
+
+	state := t.TempDir()
+	held := testkit.Serve(t, "--approve", "--state-dir", state, "cat")
+	id := held.Call(t, "ask", "--json", "--detach", request).Reply(t).Text("run_id")
+	for _, args := range [][]string{{"status", "--state-dir", state}, {"status", "--state-dir", state, id}} {
+		wantContains(t, testkit.Run(t, testkit.Command(t, args...)).Stdout, "<U+202E>hidden<U+E0041>")
+	}
+}

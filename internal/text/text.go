@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	textunicode "golang.org/x/text/encoding/unicode"
@@ -44,19 +43,6 @@ func WholeCharacters(b []byte) []byte {
 		}
 	}
 	return b
-}
-
-// Printable replaces what a terminal would obey, keeping line ends and tabs.
-func Printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\r':
-			return -1
-		case r != '\n' && r != '\t' && unicode.IsControl(r):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, s)
 }
 
 // ReadFile reads a text file as UTF-8, whatever byte order mark it was saved with.
