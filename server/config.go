@@ -45,6 +45,9 @@ type Config struct {
 	TrustedProxies []netip.Prefix
 	// Announce makes Serve advertise the relay by mDNS.
 	Announce bool
+	// OfferBinary lets every holder of a key download the running program, at /download.
+	// It is for the relay command: any other program would give itself away.
+	OfferBinary bool
 	// MCPWait is how long an MCP call waits before it returns its run's ID (50 seconds).
 	MCPWait time.Duration
 	// AuditLog, if set, is a file that gets a JSON line for each run and refusal.

@@ -44,6 +44,7 @@ var letIn = map[string]string{
 	"GET /room":                         everyone,
 	"POST /v1/room/{action}":            inRoom,
 	"POST /owner/v1/rooms/{action}":     theOwner,
+	"GET /download":                     anyKey,
 	"GET /v1/whoami":                    anyKey,
 	"POST /v1/invoke":                   inScope,
 	"POST /v1/runs":                     inScope,

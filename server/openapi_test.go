@@ -72,10 +72,11 @@ func TestTheOpenAPIDocumentFitsTheRoutesAndReplies(t *testing.T) {
 	try("POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, 200)
 	try("POST /v1/base", `{"commits":[]}`, 400)
 	try("POST /v1/room/{action}", "", 404)
+	try("GET /download", "", 404) // a program that embeds the server keeps its binary to itself
 	try("POST /v1/runs", ask("hi"), 202)
 	for route := range operations {
-		if route == "GET /v1/conversations/{id}" {
-			continue // it takes another ID
+		if route == "GET /v1/conversations/{id}" || route == "GET /download" {
+			continue // tried apart
 		} else if untried[route] != nil && !strings.HasPrefix(route, "DELETE") || strings.HasPrefix(route, "GET") {
 			try(route, "", 200)
 		}

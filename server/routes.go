@@ -56,6 +56,7 @@ func (s *Server) capabilityRoutes() []route {
 		{"GET /metrics", keyHolders, s.showMetrics},
 		{"GET " + wire.CardPath, anyone, s.showCard},
 		{"GET " + wire.WhoAmIPath, keyHolders, s.whoAmI},
+		{"GET /download", keyHolders, s.binaryHandler()},
 		{"GET /llms.txt", anyone, s.showGuide},
 		{"GET /openapi.json", anyone, s.showOpenAPI},
 		{"POST " + a2a.Path, callers, s.serveA2A},

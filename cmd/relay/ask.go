@@ -11,6 +11,7 @@ import (
 
 type askCommand struct {
 	callFlags
+	All             bool        `help:"Ask every login at once: those with one capability, or with --capability."`
 	NewConversation bool        `xor:"conversation" group:"The request" help:"Start a conversation; the reply has its ID."`
 	Conversation    *string     `xor:"conversation" group:"The request" placeholder:"ID" help:"Continue a conversation."`
 	Continue        bool        `xor:"conversation" group:"The request" help:"Follow up on your latest request, even one that began no conversation."`
@@ -27,6 +28,9 @@ type askCommand struct {
 
 func (c *askCommand) run(out *output) error {
 	request := caller.Request{NewConversation: c.NewConversation, Continue: c.Continue, Files: c.File, IdempotencyKey: c.IdempotencyKey, RetryFor: time.Duration(c.Retry)}
+	if c.All {
+		return c.askAll(out, request)
+	}
 	if c.Wait != nil {
 		request.RetryFor = min(request.RetryFor, time.Duration(*c.Wait))
 	}
@@ -46,8 +50,9 @@ func (c *askCommand) run(out *output) error {
 	}
 	collector := c.collector(&c.callFlags, out)
 	request.OnUpload = out.status.transfer("sending")
-	return c.call(out, request.NewConversation || c.Continue || request.ConversationID != "" || request.Fork != "", func(ctx context.Context, client *caller.Client) (err error) {
-		if request.Input, err = readPrompt(ctx, c.Prompt, client, out); err != nil {
+	return c.call(out, request.NewConversation || c.Continue || request.ConversationID != "" || request.Fork != "", func(ctx context.Context, client *caller.Client) error {
+		asked, err := readPrompt(ctx, c.Prompt, client.Card, out)
+		if err != nil {
 			return err
 		}
 		out.status.start()
@@ -56,6 +61,7 @@ func (c *askCommand) run(out *output) error {
 		if err != nil {
 			return err
 		}
+		request.Input = asked.inputFor(card)
 		if !card.Has(api.FeatureRuns) {
 			return c.askWithoutRuns(ctx, client, request, out)
 		}

@@ -16,7 +16,7 @@ import (
 
 // callFlags are shared by every command that calls a relay.
 type callFlags struct {
-	Target         string    `placeholder:"URL" help:"The relay's address, a link or a login (default: RELAY_TARGET, else your only login)."`
+	Target         string    `placeholder:"URL" help:"The relay's address, a link, a login or LOGIN/CAPABILITY (default: RELAY_TARGET, else your only login)."`
 	Capability     string    `placeholder:"NAME" help:"Which of its capabilities, if it has several."`
 	AccessKey      string    `placeholder:"KEY" help:"Its key (default: the link's or login's, else RELAY_ACCESS_KEY)."`
 	Pin            string    `placeholder:"SHA256" help:"Trust only the server with this public key."`

@@ -42,7 +42,7 @@ func commands() []listing {
 		{"guide", "For agents", "Print instructions to paste into AGENTS.md.", &guideCommand{}},
 		{"room", "For agents", "Work with other live agents on one task, or manage their rooms.", &roomCommands{}},
 		{"status", "Your running relay", "Show its runs, usage and the link to its owner's page.", &statusCommand{}},
-		{"invite", "Your running relay", "Make a key for one caller, and print its link.", &inviteCommand{}},
+		{"invite", "Your running relay", "Make a key for one caller, and print its link and a message to send.", &inviteCommand{}},
 		{"keys", "Your running relay", "List those keys.", &keysCommand{}},
 		{"usage", "Your running relay", "Show what each caller has used.", &usageCommand{}},
 		{"revoke", "Your running relay", "End a key, and its runs.", &revokeCommand{}},
@@ -64,14 +64,27 @@ func commands() []listing {
 func execute(args []string) int {
 	complete()
 	out := newOutput(args)
-	chosen, err := parse(args)
+	parsed, err := parseLine(args)
 	if err == nil {
-		err = chosen.run(out)
+		warnOfSeveralTargets(parsed, out)
+		err = selected(parsed).run(out)
 	}
 	return out.finish(err)
 }
 
 func parse(args []string) (command, error) {
+	parsed, err := parseLine(args)
+	if err != nil {
+		return nil, err
+	}
+	return selected(parsed), nil
+}
+
+func selected(parsed *kong.Context) command {
+	return parsed.Selected().Target.Addr().Interface().(command)
+}
+
+func parseLine(args []string) (*kong.Context, error) {
 	args = withUsualSpellings(args)
 	listed := commands()
 	// Modelling every command's flags would slow each call down.
@@ -90,7 +103,20 @@ func parse(args []string) (command, error) {
 		}
 		return nil, usage
 	}
-	return parsed.Selected().Target.Addr().Interface().(command), nil
+	return parsed, nil
+}
+
+// warnOfSeveralTargets does not quote them, as they may be links.
+func warnOfSeveralTargets(parsed *kong.Context, out *output) {
+	given := 0
+	for _, step := range parsed.Path {
+		if step.Flag != nil && step.Flag.Name == "target" && !step.Flag.IsSlice() {
+			given++
+		}
+	}
+	if given > 1 {
+		out.warn("--target was given %d times, and only the last was used", given)
+	}
 }
 
 func newParser(listed []listing) (*kong.Kong, error) {

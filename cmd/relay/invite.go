@@ -6,12 +6,14 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
 
 	"relay/caller/api"
+	"relay/internal/client"
 	"relay/internal/wire"
 )
 
@@ -24,6 +26,7 @@ type inviteCommand struct {
 	Budget         []string `placeholder:"KIND=N/PERIOD" help:"The most that the key may use, as in runs=50/day, tokens=500k/week or usd=20/month. Repeatable."`
 	Update         bool     `help:"Change what is given here of an existing key, and keep the rest. 0, never or an empty value lifts a limit."`
 	Renew          bool     `help:"Give an existing key a new link, and end the old one. Its history stays."`
+	URL            string   `placeholder:"URL" help:"The address to put in the link (default: the likeliest of the relay's)."`
 	ownerFlags
 
 	// given has the names of the flags on the command line.
@@ -72,8 +75,15 @@ func (c *inviteCommand) run(out *output) error {
 	if c.Expires > 0 {
 		grant.ExpiresAt = time.Now().Add(time.Duration(c.Expires)).UTC().Truncate(time.Millisecond)
 	}
+	var status wire.Status
+	if err := c.manage(http.MethodGet, "/status", nil, &status); err != nil {
+		return err
+	}
+	address, err := c.address(status)
+	if err != nil {
+		return err
+	}
 	var key wire.Key
-	var err error
 	if c.Update || c.Renew {
 		err = c.change(grant, &key)
 	} else {
@@ -84,14 +94,60 @@ func (c *inviteCommand) run(out *output) error {
 	} else if key.Link == "" {
 		return out.show(key, [][]string{{key.Name, "updated; the link stays the same"}})
 	}
-	warnOfLoopback(out, key.Link)
+	link, err := wire.ParseLink(key.Link)
+	if err != nil {
+		return err
+	}
+	if address == nil {
+		warnOfLoopback(out, key.Link)
+	} else {
+		known := key.URLs
+		if len(known) == 0 { // a relay that has run since before an upgrade
+			known = []string{link.URL.String()}
+		}
+		if !slices.Contains(known, address.String()) {
+			out.warn("the link works only if %s leads to this relay, whose own addresses are: %s", address, strings.Join(known, " "))
+		}
+		link.URL = address
+		key.Link = link.String()
+		key.URLs = append([]string{address.String()}, slices.DeleteFunc(known, func(other string) bool { return other == address.String() })...)
+	}
 	if life := time.Duration(c.Expires); life > 0 && life < 10*time.Minute {
 		out.warn("the key lasts only %v; write days as in --expires 30d", life)
 	}
-	if out.person {
-		out.note("Send this link to %s privately. It is shown only once. They open it, or paste it into relay login.", key.Name)
+	return showInvitation(out, key, client.Invitation(status.Name, link, status.Download))
+}
+
+// address returns --url, or nil. It is checked first, as a key is shown only once.
+func (c *inviteCommand) address(status wire.Status) (address *url.URL, err error) {
+	link, err := wire.ParseLink(c.URL)
+	switch {
+	case !c.given["url"]:
+		return address, nil
+	case c.Update && !c.Renew:
+		return nil, api.UsageError.Errorf("--update makes no link, so --url has nothing to change").WithHint("use --renew for a new link")
+	case err != nil || link.Key+link.Pin != "":
+		return nil, api.UsageError.Errorf("--url is not a plain address").WithHint("write it as in %s", cmp.Or(status.URL, "https://relay.example.com"))
+	case status.Pin != "" && link.URL.Scheme != "https":
+		return nil, api.UsageError.Errorf("this relay's links have a pin, which http:// cannot check").WithHint("start --url with https://")
 	}
-	return out.show(key, [][]string{{key.Link}})
+	return link.URL, nil
+}
+
+// showInvitation keeps stdout for the link alone, which scripts read. The message
+// holds the key, so it goes to no stderr but a terminal.
+func showInvitation(out *output, key wire.Key, message string) error {
+	err := out.show(struct {
+		wire.Key
+		Message string `json:"message"`
+	}{key, message}, [][]string{{key.Link}})
+	if out.person {
+		out.note("\nSend this link to %s privately. It is shown only once. Here is a message to go with it:\n\n-----\n%s-----", key.Name, message)
+		if len(key.URLs) > 1 {
+			out.note("The relay is also at %s. For a link to one of those, add --renew --url URL.", strings.Join(key.URLs[1:], ", "))
+		}
+	}
+	return err
 }
 
 func warnOfLoopback(out *output, link string) {

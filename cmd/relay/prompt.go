@@ -21,42 +21,58 @@ const stdinPart = "-"
 // maxStdinBytes applies when a card states no smaller limit.
 const maxStdinBytes = 1 << 30
 
-// readPrompt joins words by spaces, and stdin to them by a blank line.
-func readPrompt(ctx context.Context, parts []string, client *caller.Client, out *output) ([]byte, error) {
+// prompt is stdin, and the words around it.
+type prompt struct{ before, piped, after []byte }
+
+// inputFor joins them by blank lines.
+func (p prompt) inputFor(card caller.Card) []byte {
+	if card.Agent != nil { // joined to other words, its byte order mark would no longer come first
+		p.piped = text.DecodeBytes(p.piped)
+	}
+	blocks := slices.DeleteFunc([][]byte{p.before, p.piped, p.after}, func(block []byte) bool { return len(block) == 0 })
+	if len(blocks) == 1 {
+		return blocks[0]
+	}
+	return bytes.Join(blocks, []byte("\n\n"))
+}
+
+// cardSource gives the card whose limit applies to stdin.
+type cardSource func(context.Context) (caller.Card, error)
+
+func readPrompt(ctx context.Context, parts []string, cardOf cardSource, out *output) (prompt, error) {
 	at := slices.Index(parts, stdinPart)
 	if at < 0 && len(parts) > 0 {
-		return []byte(strings.Join(parts, " ")), nil
+		return prompt{before: []byte(strings.Join(parts, " "))}, nil
 	}
 	if slices.Contains(parts[at+1:], stdinPart) {
-		return nil, api.UsageError.Errorf("the prompt has - twice, and stdin can be read only once").WithHint("keep one of them")
+		return prompt{}, api.UsageError.Errorf("the prompt has - twice, and stdin can be read only once").WithHint("keep one of them")
 	}
 	if out.person && isTerminal(os.Stdin) {
 		out.note("Type the request, then press Ctrl-D on a line of its own.")
 	}
-	piped, err := readStdin(ctx, client)
+	piped, err := readStdin(ctx, cardOf)
 	switch {
 	case err != nil:
-		return nil, err
+		return prompt{}, err
 	case len(parts) == 0 && len(piped) == 0:
-		return nil, api.UsageError.Errorf("there is no prompt, and stdin is empty").WithHint(`give a prompt, as in: relay ask "hello"`)
+		return prompt{}, api.UsageError.Errorf("there is no prompt, and stdin is empty").WithHint(`give a prompt, as in: relay ask "hello"`)
 	case len(parts) == 0:
-		return piped, nil
+		return prompt{piped: piped}, nil
 	case len(piped) == 0:
 		out.warn("stdin was empty")
 	}
-	blocks := [][]byte{[]byte(strings.Join(parts[:at], " ")), piped, []byte(strings.Join(parts[at+1:], " "))}
-	return bytes.Join(slices.DeleteFunc(blocks, func(block []byte) bool { return len(block) == 0 }), []byte("\n\n")), nil
+	return prompt{[]byte(strings.Join(parts[:at], " ")), piped, []byte(strings.Join(parts[at+1:], " "))}, nil
 }
 
 // readStdin reads no more than the relay would take, and gives up when ctx ends.
-func readStdin(ctx context.Context, client *caller.Client) ([]byte, error) {
+func readStdin(ctx context.Context, cardOf cardSource) ([]byte, error) {
 	var piped []byte
 	read := func() error {
 		stdin := bufio.NewReader(os.Stdin)
 		if _, err := stdin.Peek(1); errors.Is(err, io.EOF) {
 			return nil
 		}
-		card, err := client.Card(ctx)
+		card, err := cardOf(ctx)
 		if err != nil {
 			return err
 		}
@@ -68,9 +84,6 @@ func readStdin(ctx context.Context, client *caller.Client) ([]byte, error) {
 			return api.LocalError.Errorf("cannot read the prompt: %v", err).WithHint("pipe a file or a command's output into relay")
 		} else if int64(len(piped)) > limit {
 			return wire.TooLarge(limit)
-		}
-		if card.Agent != nil { // joined to other words, its byte order mark would no longer come first
-			piped = text.DecodeBytes(piped)
 		}
 		return nil
 	}

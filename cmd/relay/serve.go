@@ -167,7 +167,7 @@ func (c *serveCommand) serverConfig(key string, log *slog.Logger) server.Config 
 		Node: c.Node, TrustedProxies: proxies,
 		AccessKey: key, NoSharedKey: c.NoSharedKey, StateDir: c.stateDir(), Log: log, KeyFiles: keyFiles,
 		TLS: c.TLS, TLSCert: c.TLSCert, TLSKey: c.TLSKey, PublicURL: c.PublicURL, AuditLog: c.AuditLog, AuditContent: c.AuditContent,
-		Rooms: c.Rooms, Announce: c.Announce, MCPWait: time.Duration(c.MCPWait),
+		Rooms: c.Rooms, Announce: c.Announce, MCPWait: time.Duration(c.MCPWait), OfferBinary: true,
 		MaxConnections: int(c.MaxConnections), MaxConnectionsPerAddress: int(c.MaxConnectionsPerAddress),
 	}
 }

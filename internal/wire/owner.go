@@ -106,6 +106,8 @@ type Status struct {
 	Paused *Pause `json:"paused,omitzero"`
 	// Rooms says that the relay hosts rooms.
 	Rooms bool `json:"rooms,omitzero"`
+	// Download is the system and processor of the binary at /download, as in linux-amd64.
+	Download string `json:"download,omitzero"`
 	// Page is the link to the owner's page. relay status adds it.
 	Page string `json:"page,omitzero"`
 	// Log is the file that a service from relay up logs to. relay status adds it.
