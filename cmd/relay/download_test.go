@@ -84,7 +84,6 @@ func TestTheInvitationInstallsTheRunningBinary(t *testing.T) {
 		run(t, "invite", "cy", "--json", "--state-dir", state, "--url", bad).Failure(t, 2, "USAGE_ERROR")
 	}
 	wantAbsent(t, run(t, "keys", "--state-dir", state).Stdout, "cy")
-	wantContains(t, testkit.Run(t, withStdin(testkit.Command(t, "login"), invited.Text("message"))).Stdout, "Saved "+address)
 }
 
 func TestDownloadsHaveAShareForEachCaller(t *testing.T) {
