@@ -78,6 +78,7 @@ func (c *askCommand) showOutcome(out *output, outcome client.Outcome) (err error
 		if reply.ResultBase64 != nil { // the next heading needs a line of its own
 			err = cmp.Or(err, out.write([]byte("\n")))
 		}
+		out.endAnswer()
 	}
 	if reply := outcome.Reply; reply != nil {
 		if reply.AnswerTruncated {

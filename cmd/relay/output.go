@@ -129,6 +129,13 @@ func (o *output) write(result []byte) error {
 	return nil
 }
 
+// endAnswer keeps a colour that an answer left on from reaching what follows.
+func (o *output) endAnswer() {
+	if o.terminal != nil {
+		_, _ = os.Stdout.Write(o.terminal.Flush())
+	}
+}
+
 // note tells the user something on stderr.
 func (o *output) note(format string, args ...any) {
 	o.status.hold()
@@ -139,9 +146,7 @@ func (o *output) note(format string, args ...any) {
 // finish reports err, if there is one, and returns the exit code.
 func (o *output) finish(err error) int {
 	defer o.status.hold()
-	if o.terminal != nil {
-		_, _ = os.Stdout.Write(o.terminal.Flush())
-	}
+	o.endAnswer()
 	if err == nil || errors.Is(err, errUnfinished) || errors.Is(err, errReported) {
 		o.showWarnings()
 	} else {
