@@ -1,6 +1,7 @@
 package server
 
 import (
+	"container/list"
 	"net"
 	"net/http"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"relay/internal/auth"
+	"relay/internal/network/tunnel"
 )
 
 // connections closes a new connection that is one too many.
@@ -22,6 +24,9 @@ type connections struct {
 	// claimed counts, for each address, the connections that count against a key instead.
 	claimed map[string]int
 	claims  map[claim]int
+	// spare has the tunnel's connections on which no key is at work, the longest unused first.
+	spare    list.List
+	tunneled map[string]*list.Element // by remote address
 }
 
 type claim struct{ fairnessKey, address string }
@@ -29,7 +34,7 @@ type claim struct{ fairnessKey, address string }
 func newConnections(config Config) *connections {
 	return &connections{
 		config: config, warning: rate.Sometimes{Interval: time.Minute},
-		addressOf: map[net.Conn]string{}, from: map[string]int{}, claimed: map[string]int{}, claims: map[claim]int{},
+		addressOf: map[net.Conn]string{}, from: map[string]int{}, claimed: map[string]int{}, claims: map[claim]int{}, tunneled: map[string]*list.Element{},
 	}
 }
 
@@ -54,7 +59,16 @@ func (c *connections) add(conn net.Conn, address string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.addressOf) >= c.config.MaxConnections || c.from[address]-c.claimed[address] >= c.config.MaxConnectionsPerAddress && !c.config.trusts(address) {
-		return false
+		// In a tunnel the newcomer may be anyone, and refusing would let one person keep out all the rest.
+		if address != tunnel.Address || c.spare.Len() == 0 {
+			return false
+		}
+		oldest := c.spare.Front().Value.(net.Conn)
+		c.forget(oldest)
+		go oldest.Close() // TLS may wait to say goodbye
+	}
+	if address == tunnel.Address {
+		c.tunneled[conn.RemoteAddr().String()] = c.spare.PushBack(conn)
 	}
 	c.addressOf[conn] = address
 	c.from[address]++
@@ -64,9 +78,39 @@ func (c *connections) add(conn net.Conn, address string) bool {
 func (c *connections) remove(conn net.Conn) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if address, counted := c.addressOf[conn]; counted {
-		delete(c.addressOf, conn)
-		decrement(c.from, address)
+	c.forget(conn)
+}
+
+func (c *connections) forget(conn net.Conn) {
+	address, counted := c.addressOf[conn]
+	if !counted {
+		return
+	}
+	delete(c.addressOf, conn)
+	decrement(c.from, address)
+	if address == tunnel.Address {
+		remote := conn.RemoteAddr().String()
+		c.spare.Remove(c.tunneled[remote])
+		delete(c.tunneled, remote)
+	}
+}
+
+// protect keeps a tunnel's connection from being closed to make room, until release.
+func (c *connections) protect(remote string) (release func()) {
+	if hostOf(remote) != tunnel.Address {
+		return func() {}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if place := c.tunneled[remote]; place != nil {
+		c.spare.Remove(place)
+	}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if place := c.tunneled[remote]; place != nil {
+			c.tunneled[remote] = c.spare.PushBack(place.Value)
+		}
 	}
 }
 

@@ -5,11 +5,13 @@ import (
 	"crypto/subtle"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
 	"relay/caller/api"
 	"relay/internal/auth"
+	"relay/internal/network/tunnel"
 	"relay/internal/throttle"
 	"relay/internal/wire"
 )
@@ -24,6 +26,8 @@ type gate struct {
 	wrongKeys *throttle.Table
 	// owners says that the one key is the owner's.
 	owners bool
+	// keyIsGenerated says that the shared key is as hard to guess as a named one.
+	keyIsGenerated atomic.Bool
 }
 
 // newGate lets in key, unless that is empty, and the named keys.
@@ -37,14 +41,20 @@ func (g *gate) identify(r *http.Request) (auth.Caller, error) {
 	hash := sha256.Sum256([]byte(key))
 	var shared bool
 	var named *auth.Principal
-	wait := g.wrongKeys.Try(address, wrongKeyRate, func() bool {
+	isWrong := func() bool {
 		if shared = subtle.ConstantTimeCompare(hash[:], g.keyHash[:]) == 1; !shared {
 			named = g.named.Find(key)
 		}
 		// No key is no guess. Any web page can make a browser send such a
 		// request, and could otherwise lock its address out.
 		return !shared && named == nil && key != ""
-	})
+	}
+	// A tunnel's callers have one address, so a key that cannot be guessed passes
+	// whatever the others have tried. A chosen key must wait, or guessing would pay.
+	var wait time.Duration
+	if address != tunnel.Address || isWrong() || shared && !g.keyIsGenerated.Load() {
+		wait = g.wrongKeys.Try(address, wrongKeyRate, isWrong)
+	}
 	stranger := auth.Caller{Address: address}
 	switch {
 	case wait > 0:

@@ -12,6 +12,7 @@ import (
 
 	"relay/caller/api"
 	"relay/internal/auth"
+	"relay/internal/network/tunnel"
 )
 
 // net/http bounds only the bytes of each request's headers, and 64 KiB of short
@@ -117,7 +118,10 @@ func (c *secureHeaderConn) ConnectionState() tls.ConnectionState {
 			// Callers know this reply by the word HTTPS.
 			_, _ = io.WriteString(plain.Conn, "HTTP/1.0 400 Bad Request\r\n\r\nThis relay uses TLS: call it with HTTPS.\n")
 		}
-		c.server.config.Log.Warn("TLS handshake error", "address", c.RemoteAddr().String(), "error", err)
+		// A hub's port is probed by the tunnel itself and by any scanner, and the address would tell nothing.
+		if address := c.RemoteAddr().String(); hostOf(address) != tunnel.Address {
+			c.server.config.Log.Warn("TLS handshake error", "address", address, "error", err)
+		}
 		_ = c.Close()
 	}
 	return c.secure.ConnectionState()

@@ -83,7 +83,7 @@ func answer[T any](produce func(*http.Request) (T, error)) handler {
 func (s *Server) status(*http.Request) (wire.Status, error) {
 	status := wire.Status{
 		Name: s.Name(), Pin: s.Pin(), StartedAt: s.started.UTC().Truncate(time.Second), SharedKey: !s.config.NoSharedKey,
-		Capabilities: s.choices(), Usage: s.ledger.Summary(), Rooms: s.rooms != nil, Paused: s.pause.Current(), Download: s.binarySystem(),
+		Capabilities: s.choices(), Usage: s.ledger.Summary(), Rooms: s.rooms != nil, Paused: s.pause.Current(), Tunnel: s.tunnel.Load().Status(), Download: s.binarySystem(),
 	}
 	if address, err := s.currentURL(); err == nil {
 		status.URL = address.String()

@@ -54,6 +54,7 @@ func (s *Server) withinShares(w http.ResponseWriter, r *http.Request, v visit, o
 		return err
 	}
 	defer release()
+	defer open.protect(r.RemoteAddr)()
 	if v.Capability != nil {
 		s.traffic.replies.fit(v.MaxOutputBytes)
 	}

@@ -36,6 +36,7 @@ import (
 	"relay/internal/capability"
 	"relay/internal/engine"
 	"relay/internal/network/discovery"
+	"relay/internal/network/tunnel"
 	"relay/internal/protocol/mcp"
 	"relay/internal/room"
 	"relay/internal/store"
@@ -63,6 +64,8 @@ type Server struct {
 	http        *http.Server
 	mcp         mcp.HTTP
 	traffic     traffic
+	gate        *gate
+	tunnel      atomic.Pointer[tunnel.Tunnel] // nil without one
 	draining    atomic.Bool
 	closing     sync.Once
 	reloading   sync.Mutex
@@ -163,7 +166,8 @@ func (s *Server) setUp(addCapabilities func(*Server) error) (err error) {
 	if c.NoSharedKey {
 		c.AccessKey = ""
 	}
-	s.http = s.newHTTPServer(s.routes(), newGate(c.AccessKey, s.keys))
+	s.gate = newGate(c.AccessKey, s.keys)
+	s.http = s.newHTTPServer(s.routes(), s.gate)
 	if s.store != nil {
 		s.registry.SweepRetired()
 		s.store.Compact() // now that what expired meanwhile has been dropped
@@ -202,6 +206,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.http.Hand
 
 // Serve answers on listener until Shutdown, and then returns nil.
 func (s *Server) Serve(listener net.Listener) error {
+	if through, ok := listener.(*tunnel.Tunnel); ok {
+		s.tunnel.Store(through)
+		s.gate.keyIsGenerated.Store(through.KeyIsGenerated)
+	}
 	s.binding.Do(func() {
 		s.bound = listener.Addr()
 		close(s.listening)

@@ -3,15 +3,20 @@ package main
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"net"
 	"reflect"
 	"strings"
 
 	"relay/caller/api"
 	"relay/internal/client"
 	"relay/internal/doctor"
+	"relay/internal/network/tunnel"
+	"relay/internal/service"
 	"relay/internal/store"
 	"relay/internal/text"
+	"relay/internal/wire"
 )
 
 type doctorCommand struct {
@@ -26,13 +31,17 @@ func (c *doctorCommand) run(out *output) error {
 	out.json = c.JSON
 	var found doctor.Findings
 	publishing := c.Config != "" || !reflect.ValueOf(c.Spec).IsZero()
-	listening := publishing || c.Host != defaultHost || c.Port != defaultPort || c.StateDir != ""
+	listening := publishing || c.Host != defaultHost || c.Port != defaultPort || c.StateDir != "" || c.Via != ""
 	if listening {
 		if key := c.checkListening(&found); publishing {
 			c.checkCapabilities(&found, key)
 		}
 	}
-	if c.Target != "" || !listening {
+	if !listening && c.Target == "" {
+		c.checkRunningTunnels(&found)
+	}
+	// A publisher who has no relay to call has asked only about the tunnels.
+	if _, err := (client.Options{}).Config(); c.Target != "" || !listening && (len(found) == 0 || !errors.Is(err, client.ErrNoTarget)) {
 		if err := c.checkCalling(&found); err != nil {
 			return err
 		}
@@ -71,14 +80,44 @@ func (c *doctorCommand) checkListening(found *doctor.Findings) string {
 	} else if !found.Judge("key", err, "the key is usable") {
 		key = rand.Text()
 	}
+	if running := runningTunnel(c.stateDir()); running != nil { // that relay has the ports and the folder
+		found.JudgeTunnel(running)
+		return key
+	}
+	localPort := int(c.Port)
 	listener, err := c.listen()
 	if found.Judge("port", err, "port %d is free on %s", c.Port, c.Host) {
+		localPort = listener.Addr().(*net.TCPAddr).Port
 		_ = listener.Close()
+	}
+	if c.Via != "" {
+		c.tryTunnel(found, localPort, key)
 	}
 	if dir := c.stateDir(); dir != "" {
 		found.Judge("state", store.Check(dir), "%s can be used", dir)
 	}
 	return key
+}
+
+func (c *doctorCommand) tryTunnel(found *doctor.Findings, localPort int, key string) {
+	var state *wire.Tunnel
+	options, err := c.tunnelOptions(localPort, key)
+	if err == nil {
+		state, err = tunnel.Try(options)
+	}
+	if found.JudgeTunnel(state); err != nil {
+		found.Judge("tunnel", err, "")
+	}
+}
+
+func (c *doctorCommand) checkRunningTunnels(found *doctor.Findings) {
+	if dir := c.stateDir(); dir != "" {
+		found.JudgeTunnel(runningTunnel(dir))
+		return
+	}
+	for _, relay := range service.All() {
+		found.JudgeTunnel(runningTunnel(relay.StateDir))
+	}
 }
 
 func (c *doctorCommand) checkCapabilities(found *doctor.Findings, key string) {
@@ -92,7 +131,7 @@ func (c *doctorCommand) checkCapabilities(found *doctor.Findings, key string) {
 }
 
 func (c *serveCommand) openToOthers() bool {
-	return c.PublicURL != "" || len(c.TrustedProxy) > 0 || !isLoopback(c.Host)
+	return c.Via != "" || c.PublicURL != "" || len(c.TrustedProxy) > 0 || !isLoopback(c.Host)
 }
 
 func (c *doctorCommand) checkCalling(found *doctor.Findings) error {

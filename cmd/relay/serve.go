@@ -23,6 +23,7 @@ import (
 	"relay/internal/auth"
 	"relay/internal/capability"
 	"relay/internal/client"
+	"relay/internal/network/tunnel"
 	"relay/internal/service"
 	"relay/internal/text"
 	"relay/internal/wire"
@@ -58,6 +59,8 @@ type serveCommand struct {
 	TLSCert      string    `placeholder:"FILE" group:"Sharing" help:"Encrypt with this certificate instead."`
 	TLSKey       string    `placeholder:"FILE" group:"Sharing" help:"Its private key."`
 	PublicURL    string    `placeholder:"URL" group:"Sharing" help:"The address to put in links and cards (default: this computer's)."`
+	Via          string    `placeholder:"[USER@]HOST[:SSHPORT]" group:"Sharing" help:"Be reachable through this machine, by ssh. Implies --tls."`
+	ViaPort      port      `placeholder:"N" group:"Sharing" help:"The public port on it (default: the same as --port)."`
 	Node         string    `placeholder:"NAME" group:"Sharing" help:"Mark run and conversation IDs, so that a proxy can route by them."`
 	TrustedProxy []cidr    `placeholder:"CIDR" group:"Sharing" help:"Believe X-Forwarded headers from these addresses. Repeatable."`
 	NoSharedKey  bool      `xor:"key" group:"Sharing" help:"Let in only callers from relay invite. Needs --state-dir."`
@@ -71,9 +74,11 @@ type serveCommand struct {
 	// relay up sets these: to add its defaults whenever the capabilities are read, and to replace the banner.
 	fill  func([]capability.Spec) ([]capability.Spec, error)
 	greet func(banner) string
+	// sshAgents are for a service, which has no SSH_AUTH_SOCK.
+	sshAgents []string
 }
 
-// AfterApply spells out --lan.
+// AfterApply spells out --lan and --via.
 func (c *serveCommand) AfterApply() error {
 	if c.NoTLS && (c.TLS || c.TLSCert != "") {
 		return errors.New("--no-tls contradicts --tls and --tls-cert: keep one")
@@ -85,7 +90,7 @@ func (c *serveCommand) AfterApply() error {
 	if c.Announce && isLoopback(c.Host) {
 		return errors.New("--lan and --announce are no use on an address that only this computer reaches: pass --host 0.0.0.0")
 	}
-	return nil
+	return c.checkVia()
 }
 
 func isLoopback(host string) bool {
@@ -93,7 +98,9 @@ func isLoopback(host string) bool {
 }
 
 // keepsLink says that a generated key is to outlast a restart.
-func (c *serveCommand) keepsLink() bool { return (c.LAN || c.fill != nil) && c.stateDir() != "" }
+func (c *serveCommand) keepsLink() bool {
+	return (c.LAN || c.Via != "" || c.fill != nil) && c.stateDir() != ""
+}
 
 func (c *serveCommand) run(out *output) error {
 	key, generated, err := c.accessKey()
@@ -113,6 +120,16 @@ func (c *serveCommand) run(out *output) error {
 	limitMemory(capabilities)
 	log, closeLog := c.logger()
 	defer closeLog()
+	var listener net.Listener
+	var via tunnel.Options
+	if c.Via != "" { // the server needs its public address, whose port may be the listener's
+		if listener, err = c.listen(); err != nil {
+			return err
+		} else if via, err = c.tunnelOptions(listener.Addr().(*net.TCPAddr).Port, key); err != nil {
+			return err
+		}
+		c.PublicURL, via.KeyIsGenerated, via.Log = via.URL, generated, log
+	}
 	relay, err := c.newServer(c.serverConfig(key, log), capabilities)
 	if err != nil {
 		return err
@@ -123,7 +140,14 @@ func (c *serveCommand) run(out *output) error {
 			log.Warn("the link will not outlast a restart", "error", err)
 		}
 	}
-	listener, err := c.listen()
+	if c.Via == "" {
+		listener, err = c.listen()
+	} else if through, failure := tunnel.Start(via, listener); failure == nil {
+		listener = through
+		defer through.Stop()
+	} else {
+		err = failure
+	}
 	if err != nil {
 		return errors.Join(err, relay.Shutdown(context.Background()))
 	}

@@ -40,6 +40,7 @@ func (c *statusCommand) run(out *output) error {
 	if status.Paused != nil {
 		facts = append(facts, []string{"Paused", describePause(*status.Paused)})
 	}
+	facts = append(facts, tunnelFacts(status.Tunnel)...)
 	if status.Pin != "" {
 		facts = append(facts, []string{"Pin", status.Pin})
 	}

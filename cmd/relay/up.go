@@ -58,7 +58,9 @@ func (c *upCommand) AfterApply(ctx *kong.Context) error {
 	}
 	tls, announce := c.TLS, c.Announce
 	err := c.serveCommand.AfterApply()
-	if c.given["tls"] {
+	if c.given["tls"] && !tls && c.Via != "" {
+		return errViaNeedsTLS()
+	} else if c.given["tls"] {
 		c.TLS = tls
 	}
 	if c.given["announce"] {
@@ -109,6 +111,9 @@ func (c *upCommand) run(out *output) error {
 	status, err := manager.Install(p.Relay, p.previous, launch)
 	if err != nil {
 		return err
+	}
+	if c.Via != "" {
+		status.Tunnel = awaitTunnel(p.StateDir)
 	}
 	return out.write([]byte(c.summary(p, status, manager.Path(p.Relay))))
 }
@@ -169,6 +174,10 @@ func (c *upCommand) check(out *output, p plan, running bool) error {
 	if !running || p.StateDir != p.previous.StateDir {
 		found.Judge("state", store.Check(p.StateDir), "")
 	}
+	if c.Via != "" { // a hub that is out of reach now is no reason not to start
+		_, err := c.tunnelOptions(p.Port, key)
+		found.Judge("tunnel", err, "")
+	}
 	(&doctorCommand{serveCommand: c.serveCommand}).checkCapabilities(&found, key)
 	for _, one := range found {
 		switch {
@@ -214,6 +223,9 @@ func (c *upCommand) launch(p plan) (service.Launch, error) {
 		Dir: dir, Args: os.Args[1:], Env: service.Environment(p.specs, names...), Name: p.name, Refs: p.refs,
 		StopSeconds: int((time.Duration(c.DrainTimeout) + grace).Seconds()) + 20,
 	}
+	if c.Via != "" {
+		launch.SSHAgent = os.Getenv("SSH_AUTH_SOCK")
+	}
 	return launch, cmp.Or(err, launch.Check())
 }
 
@@ -233,6 +245,7 @@ func runService(out *output, home string) error {
 	if err != nil {
 		return err
 	}
+	sessionAgent := os.Getenv("SSH_AUTH_SOCK")
 	service.Adopt(append(launch.Env, "PWD="+launch.Dir))
 	if err := os.Chdir(launch.Dir); err != nil {
 		return fmt.Errorf("the folder where relay up was run is gone: %w", err)
@@ -243,6 +256,7 @@ func runService(out *output, home string) error {
 		return cmp.Or[error](err, api.LocalError.Errorf("the service's arguments are damaged").WithHint("run relay up again"))
 	}
 	c.adopt(relay, launch.Name, launch.Refs)
+	c.sshAgents = []string{launch.SSHAgent, sessionAgent}
 	c.greet = func(banner) string { return "" } // it may have a key, and this is a log
 	return c.serveCommand.run(out)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -40,6 +41,9 @@ func (c *upCommand) summary(p plan, status wire.Status, unit string) string {
 	} else {
 		fact("Callers", "by invitation, or with your shared key")
 	}
+	for _, row := range tunnelFacts(status.Tunnel) {
+		fact(row[0], row[1])
+	}
 	fact("Pin", status.Pin)
 	fact("State", p.StateDir)
 	if unit != "" {
@@ -53,6 +57,9 @@ func (c *upCommand) summary(p plan, status wire.Status, unit string) string {
 	}
 	if unit != "" && runtime.GOOS == "linux" && !exists(filepath.Join("/var/lib/systemd/linger", userName())) {
 		lines.WriteString("It runs while you are logged in. To keep it on after that: loginctl enable-linger\n")
+	}
+	if unit != "" && c.Via != "" && os.Getenv("SSH_AUTH_SOCK") != "" {
+		lines.WriteString("The tunnel may be using this session's ssh-agent. To outlast the session, it needs an IdentityFile without a passphrase.\n")
 	}
 	which := ""
 	if only, err := service.Find("", ""); err != nil || only.Home != p.Home {

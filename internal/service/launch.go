@@ -28,6 +28,8 @@ type Launch struct {
 	Name string `json:"name"`
 	// Refs has the branch that each folder was on, so that a restart does not publish another.
 	Refs map[string]string `json:"refs,omitzero"`
+	// SSHAgent is SSH_AUTH_SOCK, for the tunnel. It is not in Env, which commands inherit.
+	SSHAgent string `json:"ssh_agent,omitzero"`
 	// StopSeconds is how long the relay may take to stop.
 	StopSeconds int `json:"stop_seconds"`
 }

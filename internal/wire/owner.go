@@ -104,6 +104,8 @@ type Status struct {
 	Usage        []CallerUsage `json:"usage"`
 	// Paused is set while the relay takes no new work.
 	Paused *Pause `json:"paused,omitzero"`
+	// Tunnel is set under --via.
+	Tunnel *Tunnel `json:"tunnel,omitzero"`
 	// Rooms says that the relay hosts rooms.
 	Rooms bool `json:"rooms,omitzero"`
 	// Download is the system and processor of the binary at /download, as in linux-amd64.
