@@ -49,6 +49,9 @@ func (c *upCommand) AfterApply(ctx *kong.Context) error {
 	if c.NoWorktree && c.Worktree {
 		return api.UsageError.Errorf("--no-worktree contradicts --worktree: keep one")
 	}
+	if c.Via != "" && c.given["tls"] && !c.TLS {
+		return errViaNeedsTLS()
+	}
 	if !c.given["no-shared-key"] {
 		c.NoSharedKey = c.AccessKey == nil && c.AccessKeyFile == ""
 	}
@@ -58,9 +61,7 @@ func (c *upCommand) AfterApply(ctx *kong.Context) error {
 	}
 	tls, announce := c.TLS, c.Announce
 	err := c.serveCommand.AfterApply()
-	if c.given["tls"] && !tls && c.Via != "" {
-		return errViaNeedsTLS()
-	} else if c.given["tls"] {
+	if c.given["tls"] {
 		c.TLS = tls
 	}
 	if c.given["announce"] {

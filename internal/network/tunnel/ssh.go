@@ -31,7 +31,7 @@ const fixedOptions = "-N -T -a -x -k -oBatchMode=yes -oExitOnForwardFailure=yes 
 
 // runSSH returns when ssh, and whatever it started, is gone.
 func (o Options) runSSH(ctx context.Context, guardian *process.Guardian, stdout, stderr io.Writer, args ...string) error {
-	ssh, err := process.Find([]string{"ssh"}, ".")
+	ssh, err := process.Find([]string{"ssh"}, "/")
 	if err != nil {
 		return api.LocalError.Errorf("--via needs the ssh program, which is not in PATH").WithHint("install OpenSSH's client")
 	}

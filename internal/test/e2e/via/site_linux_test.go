@@ -94,7 +94,7 @@ func (s *site) read(name string) string {
 
 func (c computer) enter(cmd *exec.Cmd) *exec.Cmd {
 	cmd.Path = testkit.Need(c.t, "nsenter")
-	cmd.Args = append([]string{"nsenter", "--target", c.pid, "--user", "--net", "--mount", "--preserve-credentials", "--wd=" + c.dir}, cmd.Args...)
+	cmd.Args = append([]string{"nsenter", "--target", c.pid, "--user", "--net", "--mount", "--preserve-credentials", "env", "-C", c.dir}, cmd.Args...)
 	if cmd.Env == nil {
 		cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	}

@@ -124,7 +124,7 @@ func TestOneCallerCannotLockOutTheRest(t *testing.T) {
 	wantContains(t, chosen, "429")
 
 	// curl would not reconnect, were its connection closed to make room.
-	waiting := testkit.Start(t, s.caller.enter(exec.Command("curl", "-sk", "-H", "Authorization: Bearer "+testkit.LinkKey(link), "--json", `{"input":"early"}`, hubURL+"/v1/run")))
+	waiting := testkit.Start(t, s.caller.enter(exec.Command("curl", "-sk", "-H", "Authorization: Bearer "+testkit.LinkKey(link), "--json", `{"input":"early"}`, hubURL+"/v1/invoke")))
 	testkit.Eventually(t, "the run starts", func() bool { return s.read("runs") != "" || waiting.Exited() })
 	s.hold("40")
 	s.write("go", "")
