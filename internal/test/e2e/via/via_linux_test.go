@@ -147,9 +147,9 @@ func TestAGeneratedKeyPassesOthersWrongOnes(t *testing.T) {
 	cmd.Env = append(cmd.Env, "RELAY_ACCESS_KEY=")
 	relay := testkit.StartRelay(t, cmd)
 	s.awaitTunnel(relay, "up", "")
-	link := regexp.MustCompile(hubURL + `/#\S+`).FindString(relay.Stdout.String())
-	if wrong, right := s.statusesAfterWrongKeys(testkit.LinkKey(link)); !strings.Contains(wrong, "429") || right != strings.Repeat("200 ", 30) {
-		t.Errorf("wrong keys got %s, and the link %s, from %s", wrong, right, relay.Stdout)
+	key := regexp.MustCompile(`Generated access key: (\S+)`).FindStringSubmatch(relay.Stdout.String())[1]
+	if wrong, right := s.statusesAfterWrongKeys(key); !strings.Contains(wrong, "429") || right != strings.Repeat("200 ", 30) {
+		t.Errorf("wrong keys got %s, and the right one %s", wrong, right)
 	}
 }
 
