@@ -34,13 +34,14 @@ type Request struct {
 	OnUpload func(sent, total int64)
 	// IdempotencyKey makes a repeat of the request join the same run.
 	IdempotencyKey string
-	// RetryFor is how long to keep trying while the relay is BUSY or RATE_LIMITED.
+	// RetryFor is how long to keep trying while the relay is BUSY, RATE_LIMITED,
+	// PAUSED, restarting or out of reach. Only a request that did not run is repeated.
 	RetryFor time.Duration
 }
 
 // Ask runs one request and returns its answer. Ending ctx cancels the run.
 func (c *Client) Ask(ctx context.Context, request Request) (*Reply, error) {
-	card, err := c.Card(ctx)
+	card, err := c.Reach(ctx, &request)
 	if err != nil {
 		return nil, err
 	}

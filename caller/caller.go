@@ -69,7 +69,7 @@ type Config struct {
 	// Target is the relay's URL, with its path prefix if it has one, or a link,
 	// which also gives the defaults of AccessKey and Pin.
 	Target string
-	// Capability picks one of several at Target.
+	// Capability picks one of several at Target. A key that is for only one needs none.
 	Capability string
 	AccessKey  string
 	// Pin, if set, is the SHA-256 of the one public key to trust, in hex.
@@ -78,6 +78,8 @@ type Config struct {
 	// not have that key. OnMove, if set, hears of one that does.
 	Locate func(context.Context) iter.Seq[string]
 	OnMove func(address string)
+	// NoProxy ignores HTTP_PROXY and HTTPS_PROXY.
+	NoProxy bool
 	// CallerID owns this caller's conversations. Make it random and keep it.
 	CallerID string
 	// ExpectAgent, if set, must be the card's name before the key is sent.
@@ -90,6 +92,8 @@ type Client struct {
 	base      *url.URL
 	transport *http.Transport
 	card      atomic.Pointer[Card]
+	// chosen is the address of the key's own capability, where base has several.
+	chosen atomic.Pointer[url.URL]
 }
 
 // New checks config. It sends nothing.
@@ -127,6 +131,9 @@ func newKeyless(config Config) (*Client, error) {
 		base = withCapability(base, config.Capability)
 	}
 	transport := newTransport(link.Pin)
+	if config.NoProxy {
+		transport.Proxy = nil
+	}
 	if link.Pin != "" && config.Locate != nil {
 		transport.DialTLSContext = (&follower{config: config, transport: transport}).dial
 		// A connection to an address that was left gives no sign of it.
@@ -175,8 +182,28 @@ func (c *Client) Card(ctx context.Context) (Card, error) {
 	return c.fetchCard(ctx, c.insist)
 }
 
-func (c *Client) fetchCard(ctx context.Context, exchange func(context.Context, call, any) error) (Card, error) {
+// Reach is Card, but waits for a relay that is out of reach for up to
+// request.RetryFor, from which it takes the time spent.
+func (c *Client) Reach(ctx context.Context, request *Request) (card Card, err error) {
+	began := time.Now()
+	err = retryRefusals(ctx, request.RetryFor, func() error {
+		card, err = c.Card(ctx)
+		return err
+	})
+	request.RetryFor = max(0, request.RetryFor-time.Since(began))
+	return card, err
+}
+
+// exchanger is Client.exchange or Client.insist.
+type exchanger func(context.Context, call, any) error
+
+func (c *Client) fetchCard(ctx context.Context, exchange exchanger) (Card, error) {
 	card, err := c.readCard(ctx, exchange)
+	if len(card.Choices) > 0 && err == nil {
+		if err = c.choose(ctx, exchange, card.Choices); err == nil {
+			card, err = c.readCard(ctx, exchange)
+		}
+	}
 	switch {
 	case err != nil:
 		return Card{}, err
@@ -189,7 +216,7 @@ func (c *Client) fetchCard(ctx context.Context, exchange func(context.Context, c
 	return card, nil
 }
 
-func (c *Client) readCard(ctx context.Context, exchange func(context.Context, call, any) error) (Card, error) {
+func (c *Client) readCard(ctx context.Context, exchange exchanger) (Card, error) {
 	var card Card
 	err := exchange(ctx, call{method: http.MethodGet, path: wire.CardPath, maxReply: maxCardBytes, silence: cardTimeout}, &card)
 	switch {

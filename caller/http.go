@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -31,10 +30,13 @@ const (
 // dialError is a failure before any byte of the request was sent.
 type dialError struct{ error }
 
+func (e dialError) Unwrap() error { return e.error }
+
 func newTransport(pin string) *http.Transport {
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment,
+		Proxy:                  http.ProxyFromEnvironment,
+		OnProxyConnectResponse: checkTunnel,
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := dialer.DialContext(ctx, network, address)
 			if err != nil {
@@ -93,7 +95,7 @@ func (c *Client) exchange(ctx context.Context, call call, into any) error {
 // send returns a successful response. It follows redirects itself, as
 // http.Client would carry the key to another port or to a subdomain.
 func (c *Client) send(ctx context.Context, call call) (*http.Response, error) {
-	address := c.base.String() + call.path
+	address := c.root().String() + call.path
 	for redirects := 0; ; redirects++ {
 		request, err := c.newRequest(ctx, call, address)
 		if err != nil {
@@ -107,6 +109,9 @@ func (c *Client) send(ctx context.Context, call call) (*http.Response, error) {
 			return response, nil
 		}
 		failure := c.refusal(response)
+		if !call.keyed && failure.Code == api.HTTPError && dropped(failure) {
+			failure.Retryable = true // a proxy could not fetch the card
+		}
 		next, err := response.Location()
 		if response.StatusCode/100 != 3 || err != nil {
 			return nil, failure
@@ -154,6 +159,11 @@ func (c *Client) refusal(response *http.Response) *Error {
 		return api.InvalidTarget.Errorf("%s speaks TLS, and the target starts with http://", c.base.Host).WithHint("start it with https://, and add --pin, or use the publisher's link")
 	} else if err != nil || failure == nil || failure.Code == "" {
 		failure = api.HTTPError.Errorf("%s answered with HTTP status %d", c.base, response.StatusCode)
+		if proxy := c.proxy(); proxy != "" && c.base.Scheme == "http" {
+			failure.Message, failure.Hint = failure.Message+", through the proxy "+proxy, c.proxyHint()
+		}
+	} else if hint := namedKeyHint(failure); hint != "" && c.hasNamedKey() {
+		failure.Hint = hint
 	} else if failure.Hint == "" {
 		// open-agent-relay 0.1 sends only a code and a message.
 		failure = failure.Code.Errorf("%s", failure.Message)
@@ -163,6 +173,19 @@ func (c *Client) refusal(response *http.Response) *Error {
 		failure.RetryAfter = max(0, seconds)
 	}
 	return failure
+}
+
+// namedKeyHint replaces a hint about the caller ID, which a named key does not have.
+func namedKeyHint(failure *Error) string {
+	switch {
+	case !strings.Contains(failure.Hint, "caller ID"):
+		return ""
+	case failure.Code == api.RunNotFound:
+		return "relay runs lists those that your key can see; ask again if it is not there"
+	case failure.Code == api.ConversationForbidden:
+		return "pick one of your own from relay conversations, or start one with --new-conversation"
+	}
+	return ""
 }
 
 func (c *Client) connectionFailure(ctx context.Context, call call, err error) error {
@@ -176,13 +199,9 @@ func (c *Client) connectionFailure(ctx context.Context, call call, err error) er
 		return failure
 	}
 	_, neverSent := errors.AsType[dialError](err)
-	lost := lostError{neverSent: neverSent, refused: neverSent && strings.Contains(err.Error(), "refused")}
+	lost := lostError{neverSent: neverSent, refused: neverSent && isRefused(err)}
 	if neverSent || !call.keyed {
-		lost.failure = api.ConnectionError.Errorf("cannot reach %s: %v", c.base, err)
-		lost.failure.Retryable = true
-		if os.Getenv(wire.CodexNoNetworkVariable) == "1" {
-			lost.failure.Hint, lost.failure.Retryable = wire.CodexNoNetworkHint, false
-		}
+		lost.failure = c.unreachable(err)
 	} else {
 		lost.failure = api.ConnectionError.Errorf("lost the connection to %s: %v", c.base, err).
 			WithHint("the command may have run; ask again only if running it twice is harmless")

@@ -17,6 +17,9 @@ import (
 // Start starts a run and returns at once. However often the connection drops,
 // the request runs at most once.
 func (c *Client) Start(ctx context.Context, request Request) (Run, error) {
+	if _, err := c.Reach(ctx, &request); err != nil {
+		return Run{}, err
+	}
 	card, err := c.needRuns(ctx, "keep runs")
 	if err != nil {
 		return Run{}, err
@@ -100,7 +103,15 @@ func (s *sending) attempt(ctx context.Context) error {
 	return err
 }
 
-// retryRefusals repeats attempt while the relay is busy, for up to patience.
+// mayPass reports a failure in which nothing ran, and that waiting may mend.
+func mayPass(err error) bool {
+	if errors.Is(err, api.ConnectionError) || errors.Is(err, api.ShuttingDown) || errors.Is(err, api.HTTPError) {
+		return wire.AsError(err, api.ConnectionError).Retryable
+	}
+	return errors.Is(err, api.Busy) || errors.Is(err, api.Paused)
+}
+
+// retryRefusals repeats attempt while the relay is busy or away, for up to patience.
 func retryRefusals(ctx context.Context, patience time.Duration, attempt func() error) error {
 	deadline := time.Now().Add(patience)
 	for backoff := 200 * time.Millisecond; ; backoff = min(2*backoff, 5*time.Second) {
@@ -108,7 +119,7 @@ func retryRefusals(ctx context.Context, patience time.Duration, attempt func() e
 		wait, left := backoff, time.Until(deadline)
 		if errors.Is(err, api.RateLimited) {
 			wait = max(wait, time.Duration(wire.AsError(err, api.RateLimited).RetryAfter)*time.Second)
-		} else if (errors.Is(err, api.Busy) || errors.Is(err, api.Paused)) && left > 0 {
+		} else if mayPass(err) && left > 0 {
 			wait = min(wait, left)
 		} else {
 			return err

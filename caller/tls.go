@@ -33,7 +33,7 @@ func (c *Client) tlsFailure(err error) error {
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return api.ConnectionError.Errorf("the certificate of %s is not trusted: %v", c.base.Host, untrusted.Err).
-			WithHint("no key was sent; use the publisher's link, or pass --pin with the pin that relay serve printed")
+			WithHint("no key was sent; use the publisher's link, or pass --pin with the pin that relay serve printed").WithCause(untrusted)
 	}
 	return nil
 }

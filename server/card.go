@@ -66,6 +66,9 @@ func (s *Server) cardOf(e *capability.Capability) (card api.Card) {
 	} else {
 		card = cardOfSpec(e.Spec, s.store != nil)
 		card.ReadOnly = e.ReadOnly()
+		if s.config.Name != card.Name {
+			card.Relay = s.config.Name
+		}
 	}
 	if s.rooms != nil {
 		card.Features = append(card.Features, api.FeatureRooms)

@@ -84,9 +84,23 @@ func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err 
 	case needs == members:
 		return v, nil
 	case v.Capability == nil && !inRoom(v.caller):
-		return v, wire.ChooseOne(s.choices())
+		v.Capability, err = s.onlyCapabilityOf(v.caller)
+		return v, err
 	}
 	return v, inScope(v.caller, v.Capability)
+}
+
+// onlyCapabilityOf serves a request that names none of several, if its key is for just one.
+func (s *Server) onlyCapabilityOf(caller auth.Caller) (*capability.Capability, error) {
+	choices := s.choices()
+	if caller.Principal != nil {
+		if usable := caller.Principal.Among(choices); len(usable) == 1 {
+			return s.capabilityNamed(usable[0].Name)
+		} else if len(usable) > 1 {
+			choices = usable
+		}
+	}
+	return nil, wire.ChooseOne(choices)
 }
 
 func inRoom(caller auth.Caller) bool { return caller.Principal != nil && caller.Principal.Room != "" }

@@ -16,6 +16,8 @@ type Card struct {
 	Agent *Agent `json:"agent,omitzero"`
 	// ReadOnly says that a run changes nothing of the publisher's.
 	ReadOnly bool `json:"read_only,omitzero"`
+	// Relay is the name that the publisher gave the whole relay, if it is not Name.
+	Relay string `json:"relay,omitzero"`
 	// Choices is set at the root of a relay with several capabilities.
 	Choices []Choice `json:"choices,omitempty"`
 }

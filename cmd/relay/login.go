@@ -1,14 +1,9 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
-	"os"
-	"strings"
-	"time"
 
 	"relay/caller/api"
 	"relay/internal/client"
@@ -16,14 +11,8 @@ import (
 	"relay/internal/wire"
 )
 
-const (
-	maxLinkBytes = 16 << 10
-	// linkTimeout keeps a program that forgot to send the link from waiting for ever.
-	linkTimeout = 10 * time.Second
-)
-
 type loginCommand struct {
-	Name string `arg:"" optional:"" help:"What to call it (default: the relay's name). The link goes on stdin."`
+	Name string `arg:"" optional:"" help:"What to call it (default: the relay's name). The link, or the message that it came in, goes on stdin."`
 	jsonFlag
 }
 
@@ -60,30 +49,15 @@ func (c *loginCommand) run(out *output) error {
 }
 
 func readLink(out *output) (wire.Link, error) {
-	var impatient <-chan time.Time
-	if isTerminal(os.Stdin) {
-		out.note("Paste the link, then press Enter.")
-	} else {
-		impatient = time.After(linkTimeout)
+	pasted, err := readPaste(out)
+	if err != nil {
+		return wire.Link{}, err
 	}
-	read := make(chan string, 1)
-	go func() {
-		words := bufio.NewScanner(text.Decode(io.LimitReader(os.Stdin, maxLinkBytes)))
-		words.Split(bufio.ScanWords)
-		words.Scan()
-		read <- words.Text()
-	}()
-	var word string
-	select {
-	case word = <-read:
-	case <-impatient:
-	}
-	link, err := wire.ParseLink(strings.Trim(word, `<>"'`))
-	if link.Key == "" && link.Pin != "" { // as serve --lan prints it for a configured key
-		link.Key = setting("", "RELAY_ACCESS_KEY")
-	}
-	if word == "" || err == nil && link.Key == "" {
-		return link, api.UsageError.Errorf("stdin has no link with a key").WithHint("pipe in, or paste, the whole link that relay invite printed")
+	link, err := client.FindLink(pasted)
+	if err == nil && link.Key == "" { // as serve --lan prints it for a configured key
+		if link.Key = setting("", "RELAY_ACCESS_KEY"); link.Key == "" {
+			err = api.UsageError.Errorf("the link has a pin but no key").WithHint("ask the publisher for the key, and put it in RELAY_ACCESS_KEY")
+		}
 	}
 	return link, err
 }

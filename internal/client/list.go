@@ -21,15 +21,23 @@ type Listed struct {
 	URL string `json:"url"`
 }
 
-// List returns all the capabilities at the options' target.
+// List returns the capabilities at the options' target, less those that a named key is not for.
 func (o Options) List(ctx context.Context) (listed []Listed, err error) {
 	o.Capability = ""
 	config, err := o.Config()
 	if err != nil {
 		return nil, err
 	}
-	card, err := caller.Describe(ctx, config)
-	for _, choice := range card.Offers() {
+	key := config.AccessKey
+	config.Capability, config.AccessKey = "", ""
+	card, _, err := inspect(ctx, &config)
+	offers := card.Offers()
+	if config.AccessKey = key; len(card.Choices) > 0 && config.ExpectAgent == "" && strings.HasPrefix(key, wire.IssuedKeyPrefix) {
+		if grant, err := CheckKey(ctx, config, card); err == nil { // the list itself needs no key
+			offers = grant.Among(offers)
+		}
+	}
+	for _, choice := range offers {
 		address := strings.TrimRight(config.Target, "/")
 		if len(card.Choices) > 0 {
 			address += wire.CapabilityPrefix + url.PathEscape(choice.Name)
@@ -51,7 +59,7 @@ func Discover(ctx context.Context) ([]Listed, error) {
 	var checking sync.WaitGroup
 	err := discovery.Browse(ctx, func(found discovery.Found) bool {
 		checking.Go(func() {
-			if card, err := caller.Describe(ctx, caller.Config{Target: found.URL, Pin: found.Pin}); err == nil {
+			if card, err := caller.Describe(ctx, caller.Config{Target: found.URL, Pin: found.Pin, NoProxy: true}); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				relays = append(relays, Listed{api.Choice{Name: card.Name, Description: cmp.Or(card.Description, wire.ChoiceNames(card.Choices))}, found.URL})

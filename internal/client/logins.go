@@ -1,8 +1,6 @@
 package client
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"relay/caller"
 	"relay/caller/api"
 	"relay/internal/private"
 	"relay/internal/text"
@@ -26,6 +23,9 @@ type Login struct {
 	URL     string `json:"url"`
 	Key     string `json:"key"`
 	Pin     string `json:"pin,omitzero"`
+	// Relay is the relay's own name, and Durable says that it keeps its pin over a restart.
+	Relay   string `json:"relay,omitzero"`
+	Durable bool   `json:"durable,omitzero"`
 }
 
 // Logins is the folder of saved links. Each has a file of its own, so that
@@ -39,23 +39,6 @@ func OpenLogins() (Logins, error) {
 		return "", api.LocalError.Errorf("there is nowhere to keep logins: %v", err).WithHint("set HOME or XDG_CONFIG_HOME")
 	}
 	return Logins(filepath.Join(dir, "logins")), nil
-}
-
-// LogIn checks a link and saves it. With no name, it takes a free one after the relay's.
-func (f Logins) LogIn(ctx context.Context, name string, link wire.Link, warn func(string, ...any)) (Login, error) {
-	login := Login{Name: name, URL: link.URL.String(), Key: link.Key, Pin: link.Pin}
-	card, grant, err := inspect(ctx, &caller.Config{Target: login.URL, AccessKey: login.Key, Pin: login.Pin})
-	if err != nil {
-		return login, err
-	} else if !card.Has(api.FeatureIdentity) {
-		warn("the key was not checked: %v", errUncheckable)
-	}
-	if name != "" {
-		return login, f.save(login)
-	}
-	login.Name = wire.PlainName(cmp.Or(strings.Trim(grant.Room+"-"+grant.Role, "-"), card.Name))
-	login.Name, err = f.add(login)
-	return login, err
 }
 
 // All returns the logins that can be read, and warns of the others.

@@ -39,6 +39,9 @@ func (o Options) Config() (caller.Config, error) {
 		return caller.Config{}, api.UsageError.Errorf("the target names the capability %.80q, and --capability names %.80q", capability, flag).WithHint("leave one of them out")
 	}
 	target, err := resolveTarget(named)
+	if pin, err := wire.ParsePin(o.Pin); err == nil {
+		target.Pin = pin
+	}
 	config := configOf(target)
 	config.AccessKey = cmp.Or(strings.TrimSpace(o.AccessKey), target.Key, env("RELAY_ACCESS_KEY"))
 	config.Capability, config.Pin = capability, cmp.Or(o.Pin, target.Pin)
@@ -128,22 +131,29 @@ func ResolveAll(named []string, warn func(string, ...any)) (targets []Login, err
 	return targets, nil
 }
 
-// configOf lets a login with a pin follow its relay to a new address.
+// configOf lets a link or login with a pin follow its relay to a new address.
 func configOf(target Login) caller.Config {
 	config := caller.Config{Target: target.URL, AccessKey: target.Key, Pin: target.Pin}
 	address, err := url.Parse(target.URL)
-	if err != nil || target.Name == "" || target.Pin == "" || !net.ParseIP(address.Hostname()).IsGlobalUnicast() {
+	if err != nil || target.Pin == "" || !net.ParseIP(address.Hostname()).IsGlobalUnicast() {
 		return config
 	}
 	config.Locate = func(ctx context.Context) iter.Seq[string] { return discovery.Locate(ctx, target.Pin) }
 	config.OnMove = func(to string) {
 		folder, _ := OpenLogins()
-		if saved, err := folder.load(target.Name); err == nil && saved.Pin == target.Pin {
+		if saved, err := folder.load(target.Name); err == nil && saved.Pin == target.Pin && isNewHome(address.Host, to) {
 			saved.URL = strings.Replace(saved.URL, address.Host, to, 1)
 			_ = folder.save(saved) // at worst it is looked for again
 		}
 	}
 	return config
+}
+
+// isNewHome reports whether an address is worth keeping in place of another.
+// A public one, such as a hub's, works from more places than a LAN's.
+func isNewHome(from, to string) bool {
+	private := func(address string) bool { return net.ParseIP((&url.URL{Host: address}).Hostname()).IsPrivate() }
+	return private(from) || !private(to)
 }
 
 // cardTimeout is how long an unreachable relay can hold up the others.
