@@ -67,7 +67,8 @@ func execute(args []string) int {
 	parsed, err := parseLine(args)
 	if err == nil {
 		warnOfSeveralTargets(parsed, out)
-		err = selected(parsed).run(out)
+		chosen := selected(parsed)
+		err = withTargetInHint(chosen, chosen.run(out))
 	}
 	return out.finish(err)
 }

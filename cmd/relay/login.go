@@ -37,7 +37,7 @@ func (c *loginCommand) run(out *output) error {
 	if err != nil {
 		return err
 	}
-	link, err := readLink(out)
+	link, err := readLink()
 	if err != nil {
 		return err
 	}
@@ -48,8 +48,8 @@ func (c *loginCommand) run(out *output) error {
 	return out.show(masked(login), [][]string{{"Saved " + login.URL + " as " + login.Name + ". Use it with --target " + login.Name}})
 }
 
-func readLink(out *output) (wire.Link, error) {
-	pasted, err := readPaste(out)
+func readLink() (wire.Link, error) {
+	pasted, err := readPaste()
 	if err != nil {
 		return wire.Link{}, err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -24,15 +25,15 @@ const (
 )
 
 // readPaste returns stdin up to its end, or until no more of it comes.
-func readPaste(out *output) (string, error) {
+func readPaste() (string, error) {
 	terminal := isTerminal(os.Stdin)
 	var silence, impatient <-chan time.Time
 	if terminal {
-		out.note("Paste the link, or the message that it came in, then press Enter. It is not shown.")
 		// In its usual mode, a terminal would keep a last line with no end, key and all, for the shell.
 		if usual, err := term.MakeRaw(int(os.Stdin.Fd())); err == nil {
 			defer func() { _ = term.Restore(int(os.Stdin.Fd()), usual) }()
 		}
+		fmt.Fprint(os.Stderr, "Paste the link, or the message that it came in, then press Enter. It is not shown.\r\n")
 	} else {
 		impatient = time.After(linkTimeout)
 	}

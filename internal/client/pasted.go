@@ -23,7 +23,7 @@ func FindLink(pasted string) (wire.Link, error) {
 	// A key may itself start with 3D, so only the outcome tells whether this is quoted-printable.
 	if strings.Contains(lines, "=3D") {
 		decoded := decodeEscapes(patterns().quotedPrintable, strings.ReplaceAll(lines, "=\n", ""))
-		if other := linksIn(plainLines(decoded)); other.regular > found.regular || len(found.links) == 0 || found.regular == 0 && len(other.links) > 0 {
+		if other := linksIn(plainLines(decoded)); other.isLikelierThan(found) {
 			found = other
 		}
 	}
@@ -45,10 +45,10 @@ func cutShort(how string) error {
 }
 
 type linkPatterns struct {
-	scheme, fragment, keyField, pinField, danglingField, key, pin *regexp.Regexp
+	scheme, fragment, keyField, pinField, anyField, danglingField, key, pin *regexp.Regexp
 
-	ampersand, markdownEscape, quotedPrintable, percent *regexp.Regexp
-	inQuery, proofpoint2, proofpointEscape, proofpoint3 *regexp.Regexp
+	ampersand, delimiter, markdownEscape, quotedPrintable, percent *regexp.Regexp
+	inQuery, proofpoint2, proofpointEscape, proofpoint3            *regexp.Regexp
 }
 
 // patterns allow a line break after any character, wherever they have a ~.
@@ -66,11 +66,13 @@ var patterns = sync.OnceValue(func() linkPatterns {
 		fragment:      compile(`#~` + field + `=`),
 		keyField:      compile(`^~[#&]~` + key + `=~([^ #&<>"'|()\[\]` + "`" + `\x{2010}-\x{303f}«»]*)`),
 		pinField:      compile(`^~[#&]~` + pin + `=`),
+		anyField:      compile(`^~&(?:~[a-z])+~=`),
 		danglingField: compile(`^~&(?:~p(?:~i(?:~n)?)?)?` + wordEnd),
 		key:           compile(`^((?:r~e~l~a~y~` + key + `_)?(?:~[A-Z2-7]){` + strconv.Itoa(wire.IssuedKeyLength) + `})(?:[^-+%0-9A-Za-z]|$)`),
 		pin:           compile(`^((?:~[0-9A-Fa-f]){64})` + wordEnd),
 
 		ampersand:        compile(`&(?:~a~m~p~;|~#~3~8~;)+`),
+		delimiter:        compile(`&~(?:l~t|g~t|q~u~o~t)~;`),
 		markdownEscape:   compile(`\\~([_#&=.:-])`),
 		quotedPrintable:  compile(`=([0-9A-F]{2})`),
 		percent:          compile(`%` + octet),
@@ -96,7 +98,7 @@ func plainLines(pasted string) string {
 	}, strings.NewReplacer("\x1b[200~", "", "\x1b[201~", "", "<wbr>", "").Replace(pasted))
 	var lines []string
 	for line := range strings.SplitSeq(pasted, "\n") {
-		if line = strings.TrimRight(strings.TrimLeft(line, "> |│"), " │"); line != "" {
+		if line = strings.TrimRight(strings.TrimLeft(line, "> │"), " │"); line != "" {
 			lines = append(lines, line)
 		}
 	}
@@ -118,7 +120,7 @@ func decodeEscapes(escape *regexp.Regexp, text string) string {
 func unwrap(lines string) string {
 	p := patterns()
 	lines = p.markdownEscape.ReplaceAllString(p.ampersand.ReplaceAllString(lines, "&"), "$1")
-	lines = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&quot;", `"`).Replace(lines)
+	lines = p.delimiter.ReplaceAllString(lines, `"`)
 	const deepest = 3
 	for range deepest {
 		lines = p.proofpoint2.ReplaceAllStringFunc(lines, func(link string) string {
@@ -136,6 +138,13 @@ type findings struct {
 	regular int
 	// failure is what was wrong with the first one that could not be read.
 	failure error
+}
+
+func (f findings) isLikelierThan(other findings) bool {
+	if len(other.links) == 0 || f.regular > other.regular {
+		return true
+	}
+	return f.regular > 0 && f.regular == other.regular && len(f.links) <= len(other.links)
 }
 
 func linksIn(lines string) (found findings) {
@@ -188,7 +197,7 @@ func linkAround(before, rest string) (wire.Link, error) {
 			key := keyAt(field[1], p.pinField.MatchString(rest[len(field[0]):]))
 			if rest = rest[start+len(key):]; isPartOfKey(joined(key)) {
 				return wire.Link{}, cutShort("its key is not whole")
-			} else if !p.pinField.MatchString(rest) && p.danglingField.MatchString(rest) {
+			} else if !p.anyField.MatchString(rest) && p.danglingField.MatchString(rest) {
 				return wire.Link{}, cutShort("its pin is missing")
 			}
 			fields = append(fields, "key="+joined(key))
