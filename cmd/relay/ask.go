@@ -19,7 +19,7 @@ type askCommand struct {
 	File            []string    `sep:"none" group:"The request" placeholder:"PATH" help:"Attach a file. Repeatable."`
 	WithChanges     changesFlag `group:"The request" help:"Send what your git checkout has beyond the published ref, or beyond BASE with --with-changes=BASE."`
 	IdempotencyKey  string      `group:"The request" placeholder:"KEY" help:"A repeat with the same key joins the same run."`
-	Retry           duration    `group:"The request" placeholder:"TIME" help:"Keep trying this long while the relay is busy."`
+	Retry           duration    `group:"The request" placeholder:"TIME" help:"Keep trying this long while the relay is busy or out of reach."`
 	Detach          bool        `xor:"wait,stream,output" group:"The answer" help:"Print the run and leave; collect it with relay result."`
 	collectFlags
 
@@ -51,13 +51,14 @@ func (c *askCommand) run(out *output) error {
 	collector := c.collector(&c.callFlags, out)
 	request.OnUpload = out.status.transfer("sending")
 	return c.call(out, request.NewConversation || c.Continue || request.ConversationID != "" || request.Fork != "", func(ctx context.Context, client *caller.Client) error {
-		asked, err := readPrompt(ctx, c.Prompt, client.Card, out)
+		reach := func(ctx context.Context) (caller.Card, error) { return client.Reach(ctx, &request) }
+		asked, err := readPrompt(ctx, c.Prompt, reach, out)
 		if err != nil {
 			return err
 		}
 		out.status.start()
 		out.lastWarning = func() { warnOfUnreadStdin(c.Prompt, out) }
-		card, err := client.Card(ctx)
+		card, err := reach(ctx)
 		if err != nil {
 			return err
 		}

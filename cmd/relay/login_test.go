@@ -1,13 +1,17 @@
 package main_test
 
 import (
+	"crypto/rand"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"relay/internal/test/testkit"
@@ -36,7 +40,7 @@ func (m teammate) savesAs(name, link string) {
 
 func TestLoginReadsAMessageAndNamesTheRelay(t *testing.T) {
 	t.Parallel()
-	relay := testkit.Serve(t, "--tls", "--state-dir", t.TempDir(), "--config", tempFile(t, "[relay]\nname = \"ann\"\n[[capability]]\nname = \"cat\"\ncommand = [\"cat\"]\n"))
+	relay := testkit.Serve(t, "--tls", "--state-dir", t.TempDir(), "--config", tempFile(t, "[relay]\nname = \"ann\"\n[capabilities.cat]\ncommand = [\"cat\"]\n"))
 	link, bob := relay.Invite(t, "bob").URL, teammate{t, t.TempDir()}
 	bob.savesAs("ann", "> Try <"+link[:70]+"\r\n> "+link[70:]+">.\r\n")
 	wantOutput(t, bob.run("ask", "--target", "ann/cat", "hi"), "hi\n")
@@ -68,11 +72,12 @@ func TestANewLinkReplacesOnlyThatRelaysDeadLogin(t *testing.T) {
 			relay.Signal(t, os.Interrupt)
 			relay.Wait(t)
 		}
-		relay = testkit.StartRelay(t, testkit.Command(t, append([]string{"serve", "--tls", "--port", port}, args...)...))
+		key := rand.Text()
+		relay = testkit.StartRelay(t, withEnv(testkit.Command(t, append([]string{"serve", "--tls", "--port", port}, args...)...), "RELAY_ACCESS_KEY="+key))
 		address, _ := url.Parse(relay.URL)
 		_, pin, _ := strings.Cut(relay.Stdout.String(), "Pin: ")
 		port = address.Port()
-		return relay.URL + "/#key=" + url.QueryEscape(testkit.Key) + "&pin=" + pin[:64]
+		return relay.URL + "/#key=" + key + "&pin=" + pin[:64]
 	}
 	bob.paste(restart("cat"), "mine").Reply(t)
 	bob.savesAs("mine", restart("cat"))
@@ -88,7 +93,7 @@ func TestANamedKeyUsesItsOwnCapabilityAndGetsHintsThatWork(t *testing.T) {
 	t.Parallel()
 	var config string
 	for _, name := range []string{"one", "two", "three"} {
-		config += "[[capability]]\nname = \"" + name + "\"\ncommand = [\"sh\", \"-c\", \"grep -q hold && exec sleep 60; echo " + name + "\"]\n"
+		config += "[capabilities." + name + "]\ncommand = [\"sh\", \"-c\", \"grep -q hold && exec sleep 60; echo " + name + "\"]\n"
 	}
 	relay := testkit.Serve(t, "--state-dir", t.TempDir(), "--config", tempFile(t, config))
 	ann, bob := relay.Invite(t, "ann", "--capability", "two"), relay.Invite(t, "bob", "--capability", "one,two")
@@ -122,5 +127,35 @@ func TestAProxyThatRefusesIsNamed(t *testing.T) {
 		wantFields(t, said.Failure(t, 1, code), testkit.Object{"retryable": false})
 		wantContains(t, said.Stderr, "proxy "+host, "403", "relay.test to NO_PROXY")
 		wantAbsent(t, said.Stderr, "hunter2")
+	}
+}
+
+func TestLoginTakesTheWholeInvitation(t *testing.T) {
+	t.Parallel()
+	relay := testkit.Serve(t, "--tls", "--state-dir", t.TempDir(), "cat")
+	message, bob := relay.Own(t, "invite", "bob").Reply(t).Text("message"), teammate{t, t.TempDir()}
+	bob.paste(message, "ann").Reply(t)
+	bob.paste(regexp.MustCompile(`.{1,76}`).ReplaceAllString(message, "> $0\r\n"), "ann").Reply(t)
+	wantOutput(t, bob.run("ask", "hi"), "hi\n")
+	cut := regexp.MustCompile(`(&pin=.{9}).*`).ReplaceAllString(message, "$1")
+	wantContains(t, bob.paste(cut).Failure(t, 1, "INVALID_TARGET").Text("message"), "cut short")
+	both := message + relay.Own(t, "invite", "cy").Reply(t).Text("message")
+	wantContains(t, bob.paste(both).Failure(t, 2, "USAGE_ERROR").Text("message"), "2 different links")
+}
+
+func TestRetryWaitsForARelayThatIsAway(t *testing.T) {
+	t.Parallel()
+	behind, _ := url.Parse(testkit.Serve(t, "cat").URL)
+	for prompt, stdin := range map[string]string{"hi": "", "-": "hi"} {
+		var away atomic.Int32
+		away.Store(4)
+		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if away.Add(-1) >= 0 {
+				panic(http.ErrAbortHandler)
+			}
+			httputil.NewSingleHostReverseProxy(behind).ServeHTTP(w, r)
+		}))
+		t.Cleanup(front.Close)
+		wantOutput(t, testkit.Run(t, withStdin(testkit.Command(t, "ask", "--target", front.URL, "--retry", "30s", prompt), stdin)), "hi\n")
 	}
 }

@@ -120,7 +120,7 @@ func reach(ctx context.Context, config *caller.Config, giveUp time.Time) (caller
 
 // choose returns the capability to ask, or else why there is none.
 func (e *Everyone) choose(card caller.Card, grant wire.Grant) (chosen, skipped string) {
-	usable := slices.DeleteFunc(slices.Clone(card.Offers()), func(offer api.Choice) bool { return !grant.Allows(offer.Name) })
+	usable := grant.Among(card.Offers())
 	switch {
 	case grant.Room != "":
 		return "", "its key is for a room"
