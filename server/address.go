@@ -25,10 +25,27 @@ func (s *Server) loadCertificate() (err error) {
 	case c.TLSCert != "":
 		certificate, err = network.LoadCertificate(c.TLSCert, c.TLSKey)
 	default:
-		certificate, err = network.SelfSigned(c.StateDir)
+		certificate, err = network.SelfSigned(c.StateDir, s.publicHost())
 	}
 	s.certificate = &certificate
 	return err
+}
+
+func (s *Server) tlsConfig() *tls.Config {
+	config := &tls.Config{NextProtos: []string{"http/1.1"}}
+	if s.config.TLSCert != "" {
+		config.Certificates = []tls.Certificate{*s.certificate}
+	} else {
+		config.GetCertificate = network.Renewing(*s.certificate, s.config.StateDir, s.publicHost())
+	}
+	return config
+}
+
+func (s *Server) publicHost() string {
+	if address, err := url.Parse(s.config.PublicURL); err == nil {
+		return address.Hostname()
+	}
+	return ""
 }
 
 // Pin returns the SHA-256 of the self-signed certificate's public key. It is
@@ -117,10 +134,19 @@ func (s *Server) dialledURL(r *http.Request) string {
 	return address
 }
 
-func (s *Server) announcement(bound *net.TCPAddr) discovery.Service {
+func (s *Server) announce(bound *net.TCPAddr) (stop func()) {
 	service := discovery.Service{Name: s.Name(), Address: bound, TLS: s.certificate != nil, Pin: s.Pin()}
 	if address, err := url.Parse(s.URL(bound)); err == nil && s.config.TLSCert != "" {
 		service.Host = address.Hostname()
 	}
-	return service
+	stop = discovery.Announce(service, s.config.Log)
+	s.goodbyes.Store(bound, stop)
+	return stop
+}
+
+// sayGoodbye is for Shutdown, after which a program may exit without waiting for Serve.
+func (s *Server) sayGoodbye() {
+	for _, stop := range s.goodbyes.Range {
+		stop.(func())()
+	}
 }

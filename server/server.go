@@ -35,7 +35,6 @@ import (
 	"relay/internal/auth"
 	"relay/internal/capability"
 	"relay/internal/engine"
-	"relay/internal/network/discovery"
 	"relay/internal/network/tunnel"
 	"relay/internal/protocol/mcp"
 	"relay/internal/room"
@@ -74,6 +73,7 @@ type Server struct {
 	bound     net.Addr
 	binding   sync.Once
 	listening chan struct{}
+	goodbyes  sync.Map // a func() by announced address
 
 	// These are nil without a state folder.
 	store *store.DB
@@ -217,10 +217,10 @@ func (s *Server) Serve(listener net.Listener) error {
 	bound, isTCP := listener.Addr().(*net.TCPAddr)
 	s.registry.Start(isTCP && !bound.IP.IsLoopback() || s.config.PublicURL != "" || len(s.config.TrustedProxies) > 0)
 	if isTCP && s.config.Announce {
-		defer discovery.Announce(s.announcement(bound), s.config.Log)()
+		defer s.announce(bound)()
 	}
 	if s.certificate != nil {
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*s.certificate}, NextProtos: []string{"http/1.1"}})
+		listener = tls.NewListener(listener, s.tlsConfig())
 	}
 	if err := s.http.Serve(headerListener{listener, s}); !errors.Is(err, http.ErrServerClosed) {
 		return err
@@ -250,6 +250,7 @@ func (s *Server) stopEngines(ctx context.Context) {
 }
 
 func (s *Server) close() {
+	s.sayGoodbye()
 	if s.owner != nil {
 		_ = s.owner.Close()
 		auth.RemoveOwner(s.store.Dir)

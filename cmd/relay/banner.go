@@ -31,11 +31,14 @@ func (b banner) String() string {
 	if len(b.capabilities) == 0 {
 		return strings.Join([]string{b.opening(), b.roomCommand(), b.notes()}, "\n")
 	}
-	if address, err := url.Parse(b.best); err == nil && b.serve.LAN && !b.serve.NoSharedKey {
+	if address, err := url.Parse(b.best); err == nil && b.isShared() && !b.serve.NoSharedKey {
 		return strings.Join([]string{b.opening(), b.link(address) + b.ownerCommands(), b.notes()}, "\n")
 	}
 	return strings.Join([]string{b.opening(), b.addresses(), b.commands() + b.ownerCommands(), b.notes()}, "\n")
 }
+
+// isShared says that the publisher means to hand the relay to others.
+func (b banner) isShared() bool { return b.serve.LAN || b.encrypted() && b.serve.PublicURL != "" }
 
 func (b banner) opening() string {
 	opening := "Access key: loaded from configuration\n"
@@ -52,7 +55,8 @@ func (b banner) opening() string {
 
 func (b banner) link(address *url.URL) string {
 	lines := "Hand over this link, privately:\n  " + wire.Link{URL: address, Key: b.generatedKey, Pin: b.pin}.String() + "\n"
-	if net.ParseIP(address.Hostname()).IsLoopback() {
+	lines += b.otherAddresses()
+	if b.serve.PublicURL == "" && net.ParseIP(address.Hostname()).IsLoopback() {
 		lines += "Warning: this computer is on no network, so the link works only here. Connect, then restart.\n"
 	}
 	if b.generatedKey == "" {
@@ -62,6 +66,20 @@ func (b banner) link(address *url.URL) string {
 		lines += "The link lasts until the relay stops, and ends with it. relay up leaves a relay on; --state-dir DIR also keeps the link.\n"
 	}
 	return lines + "A caller pastes it into relay login, then runs: relay ask \"hello\"\n"
+}
+
+// otherAddresses has none for a real certificate, which is good only for its name.
+func (b banner) otherAddresses() string {
+	var others []string
+	for _, ip := range network.Addresses(b.bound.IP) {
+		if address := b.url(ip.String()); address != b.best && !ip.IsLoopback() && b.serve.TLSCert == "" {
+			others = append(others, address)
+		}
+	}
+	if len(others) == 0 {
+		return ""
+	}
+	return "For a caller on another network, put one of these before its /#: " + strings.Join(others, " ") + "\n"
 }
 
 func (b banner) addresses() string {
@@ -132,13 +150,17 @@ func (b banner) notes() (notes string) {
 	}
 	if b.pin != "" {
 		notes += "The pin protects relay's own caller. Browsers and other clients need a real certificate (--tls-cert, --tls-key).\n"
-		if b.serve.stateDir() == "" && !b.serve.LAN {
+		if b.serve.stateDir() == "" && !b.isShared() {
 			notes += "Without --state-dir, the pin changes when the relay stops.\n"
 		}
 	}
-	if b.bound.IP.IsLoopback() {
+	switch local := b.bound.IP.IsLoopback(); {
+	case b.serve.Via != "":
+	case local && b.encrypted() && b.serve.PublicURL != "":
+		notes += "It listens only on this computer, so --public-url needs a tunnel or proxy here. Without one, add --host 0.0.0.0\n"
+	case local:
 		notes += "To open it to the LAN, restart with --lan, or --host 0.0.0.0 for plain HTTP\n"
-	} else if !b.encrypted() {
+	case !b.encrypted():
 		notes += "Warning: this is plain HTTP. Others on the network can read the key, requests and answers. --tls prevents that.\n"
 	}
 	return notes

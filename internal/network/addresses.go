@@ -2,38 +2,93 @@
 package network
 
 import (
+	"cmp"
 	"net"
 	"slices"
-	"strings"
 )
+
+// kind says where an interface leads.
+type kind int
+
+const (
+	// lan is a network card, or what stands on one.
+	lan kind = iota
+	// tunnel is a VPN or another line to a single peer.
+	tunnel
+	// internal joins the containers or virtual machines of this computer.
+	internal
+)
+
+// device is what the system knows of an interface beyond net.Interface.
+// Each system's describeDevices reads its tables, and sends nothing.
+type device struct {
+	kind         kind
+	defaultRoute bool
+	metric       uint32
+}
+
+// routed notes a default route through the device.
+func (d device) routed(metric uint32) device {
+	if !d.defaultRoute || metric < d.metric {
+		d.defaultRoute, d.metric = true, metric
+	}
+	return d
+}
+
+// rank is lower where a teammate is likelier to be. A VPN that has taken
+// the default route still comes after the LAN.
+func (d device) rank() int {
+	return slices.Index([]device{
+		{kind: lan, defaultRoute: true},
+		{kind: lan},
+		{kind: internal, defaultRoute: true}, // so it does lead out, as Hyper-V's external switch does
+		{kind: tunnel, defaultRoute: true},
+		{kind: tunnel},
+		{kind: internal},
+	}, device{kind: d.kind, defaultRoute: d.defaultRoute})
+}
 
 // Addresses lists where callers can reach a listener, likeliest first.
 func Addresses(bound net.IP) []net.IP {
 	if !bound.IsUnspecified() {
 		return []net.IP{bound}
 	}
-	var physical, other []net.IP
+	type candidate struct {
+		device
+		ip net.IP
+	}
+	var candidates []candidate
 	interfaces, _ := net.Interfaces()
-	for _, device := range interfaces {
-		addresses, _ := device.Addrs()
+	devices := describeDevices(interfaces)
+	for _, each := range interfaces {
+		if each.Flags&net.FlagRunning == 0 {
+			continue
+		}
+		addresses, _ := each.Addrs()
 		for _, address := range addresses {
-			network, ok := address.(*net.IPNet)
-			switch {
-			case !ok || device.Flags&net.FlagRunning == 0 || !network.IP.IsGlobalUnicast():
-			case network.IP.To4() != nil && !isVirtual(device.Name):
-				physical = append(physical, network.IP)
-			case network.IP.To4() != nil || bound.To4() == nil:
-				other = append(other, network.IP)
+			subnet, ok := address.(*net.IPNet)
+			if !ok || !subnet.IP.IsGlobalUnicast() || subnet.IP.To4() == nil && bound.To4() != nil {
+				continue
 			}
+			found := candidate{devices[each.Index], subnet.IP}
+			if found.kind == lan && hasNoNeighbours(each, subnet) {
+				found.kind = tunnel
+			}
+			candidates = append(candidates, found)
 		}
 	}
-	return slices.Concat(physical, other, []net.IP{net.IPv4(127, 0, 0, 1)})
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		ipv4First := cmp.Compare(len(b.ip.To4()), len(a.ip.To4()))
+		return cmp.Or(ipv4First, cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.metric, b.metric))
+	})
+	var ips []net.IP
+	for _, each := range candidates {
+		ips = append(ips, each.ip)
+	}
+	return append(ips, net.IPv4(127, 0, 0, 1))
 }
 
-// isVirtual spots the bridges of containers and virtual machines, which a
-// teammate is unlikely to reach.
-func isVirtual(device string) bool {
-	return slices.ContainsFunc([]string{"docker", "br-", "virbr", "vmnet", "vboxnet", "bridge", "vEthernet"}, func(prefix string) bool {
-		return strings.HasPrefix(device, prefix)
-	})
+func hasNoNeighbours(device net.Interface, subnet *net.IPNet) bool {
+	ones, _ := subnet.Mask.Size()
+	return device.Flags&net.FlagPointToPoint != 0 || len(device.HardwareAddr) == 0 || subnet.IP.To4() != nil && ones == 32
 }

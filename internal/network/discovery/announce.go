@@ -13,17 +13,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/mdns"
-	"github.com/miekg/dns"
-
-	"relay/internal/network"
 	"relay/internal/wire"
 )
 
 const (
-	serviceType = "_relay._tcp"
 	// recheck is how soon a network that has just been joined hears of the relay.
 	recheck = 2 * time.Second
+	// A longer gap between checks means that the computer slept, and may have been forgotten.
+	longestGap = 15 * time.Second
 )
 
 // Service is a relay to announce. None of it is secret.
@@ -35,85 +32,106 @@ type Service struct {
 	Pin, Host string
 }
 
-// Announce answers queries on every network until stop.
+// Announce makes the service known on every network, as they come and go, until stop has said goodbye.
 func Announce(service Service, log *slog.Logger) (stop func()) {
-	computer, _ := os.Hostname()
-	// Two computers can have one name.
-	label := fmt.Sprintf("%.20s-%.20s-%d-%.6s", wire.PlainName(service.Name), wire.PlainName(computer), service.Address.Port, rand.Text())
-	zone := &zone{Service: service, label: strings.ToLower(label)}
+	a := &announcer{service: service, log: log, label: newLabel(service), responders: map[int]*responder{}}
 	stopping := make(chan struct{})
 	var running sync.WaitGroup
 	running.Go(func() {
-		servers := map[string]*mdns.Server{}
 		for {
-			zone.serveOn(networks(), servers, log)
+			a.follow(networks(service.Address.IP))
 			select {
 			case <-time.After(recheck):
 			case <-stopping:
-				zone.serveOn(nil, servers, log)
+				a.follow(nil)
 				return
 			}
 		}
 	})
-	return func() {
+	return sync.OnceFunc(func() {
 		close(stopping)
 		running.Wait()
-	}
+	})
 }
 
-// networks returns the interfaces that can multicast, by a key that changes with their addresses.
-func networks() map[string]net.Interface {
-	found := map[string]net.Interface{}
+// newLabel has a random part, as two computers can have one name.
+func newLabel(service Service) string {
+	computer, _ := os.Hostname()
+	return strings.ToLower(fmt.Sprintf("%.20s-%.20s-%d-%.6s", wire.PlainName(service.Name), wire.PlainName(computer), service.Address.Port, rand.Text()))
+}
+
+// link is an interface that can multicast, with its IPv4 addresses.
+type link struct {
+	net.Interface
+	subnets []*net.IPNet
+}
+
+// networks returns, by index, the links on which a listener at bound can be reached.
+func networks(bound net.IP) map[int]link {
+	const needed = net.FlagUp | net.FlagRunning | net.FlagMulticast
+	found := map[int]link{}
 	all, _ := net.Interfaces()
 	for _, device := range all {
-		if device.Flags&(net.FlagUp|net.FlagMulticast|net.FlagLoopback) == net.FlagUp|net.FlagMulticast {
-			if addresses, _ := device.Addrs(); len(addresses) > 0 {
-				found[fmt.Sprint(device.Index, addresses)] = device
-			}
+		if device.Flags&(needed|net.FlagLoopback) != needed {
+			continue
+		}
+		if subnets := subnetsOf(device, bound); len(subnets) > 0 {
+			found[device.Index] = link{device, subnets}
 		}
 	}
 	return found
 }
 
-type zone struct {
-	Service
-	label string
-}
-
-// serveOn leaves servers with one for each network, and no other.
-func (z *zone) serveOn(networks map[string]net.Interface, servers map[string]*mdns.Server, log *slog.Logger) {
-	for key, server := range servers {
-		if _, current := networks[key]; !current {
-			if delete(servers, key); server != nil {
-				_ = server.Shutdown()
-			}
+func subnetsOf(device net.Interface, bound net.IP) (subnets []*net.IPNet) {
+	addresses, _ := device.Addrs()
+	for _, address := range addresses {
+		if subnet, ok := address.(*net.IPNet); ok && subnet.IP.To4() != nil && (bound.IsUnspecified() || bound.Equal(subnet.IP)) {
+			subnets = append(subnets, subnet)
 		}
 	}
-	for key, device := range networks {
-		if _, tried := servers[key]; !tried {
-			var err error
-			// Other programs' packets are not the publisher's concern.
-			if servers[key], err = mdns.NewServer(&mdns.Config{Zone: z, Iface: &device, Logger: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)}); err != nil {
-				log.Warn("cannot announce the relay", "interface", device.Name, "error", err)
-			}
-		}
-	}
+	return subnets
 }
 
-// Records implements mdns.Zone, with the addresses of this moment.
-func (z *zone) Records(question dns.Question) []dns.RR {
-	host := z.label + ".local."
-	if question.Name != host && !strings.HasSuffix(question.Name, serviceType+".local.") && !strings.HasPrefix(question.Name, "_services.") {
-		return nil
+type announcer struct {
+	service    Service
+	log        *slog.Logger
+	label      string
+	responders map[int]*responder
+	// failed has the links that the log has already named.
+	failed  []int
+	checked time.Time
+}
+
+// follow leaves one responder on each link, and no other.
+func (a *announcer) follow(links map[int]link) {
+	now := time.Now().Round(0) // the wall clock, which goes on during sleep
+	slept := now.Sub(a.checked) > longestGap
+	a.checked = now
+	for _, r := range a.responders {
+		if r.conflict.Load() && r.label == a.label {
+			a.label = newLabel(a.service)
+		}
 	}
-	addresses := slices.DeleteFunc(network.Addresses(z.Address.IP), func(ip net.IP) bool { return ip.IsLoopback() || ip.To4() == nil })
-	if len(addresses) == 0 {
-		return nil
+	for index, r := range a.responders {
+		current, exists := links[index]
+		leaving := !exists || r.label != a.label
+		// A new address needs no goodbye: announcing it flushes the old one from caches.
+		if leaving || slept || r.broken.Load() || fmt.Sprint(current.subnets) != fmt.Sprint(r.subnets) {
+			r.stop(leaving)
+			delete(a.responders, index)
+		}
 	}
-	facts := []string{fmt.Sprint("tls=", z.TLS), "pin=" + z.Pin, "host=" + z.Host}
-	service, err := mdns.NewMDNSService(z.label, serviceType, "", host, z.Address.Port, addresses, facts)
-	if err != nil {
-		return nil
+	var failed []int
+	for index, each := range links {
+		if a.responders[index] != nil {
+			continue
+		}
+		r, err := respond(newZone(a.service, a.label, each.subnets), each)
+		if err == nil {
+			a.responders[index] = r
+		} else if failed = append(failed, index); !slices.Contains(a.failed, index) {
+			a.log.Warn("cannot announce the relay", "interface", each.Name, "error", err)
+		}
 	}
-	return service.Records(question)
+	a.failed = failed
 }

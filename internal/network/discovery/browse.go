@@ -29,15 +29,15 @@ type Found struct {
 	URL, Pin string
 }
 
-// Browse yields each announcement once, as it comes. The library's own client
-// needs a multicast route, and does not say where an answer came from.
+// Browse yields each announcement once, as it comes. It asks from a port
+// of its own, so answers come straight back (RFC 6762, 5.1).
 func Browse(ctx context.Context, yield func(Found) bool) error {
 	conn, err := net.ListenUDP("udp4", nil)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	seen, packet := map[string]bool{}, make([]byte, 9000)
+	seen, packet := map[string]bool{}, make([]byte, maxPacket)
 	for end := time.Now().Add(listenTime); time.Now().Before(end) && ctx.Err() == nil; {
 		if !query(conn) {
 			return errors.New("no network here carries multicast")
@@ -65,11 +65,11 @@ func Locate(ctx context.Context, pin string) iter.Seq[string] {
 }
 
 func query(conn *net.UDPConn) (sent bool) {
-	question, _ := new(dns.Msg).SetQuestion(serviceType+".local.", dns.TypePTR).Pack()
+	question, _ := new(dns.Msg).SetQuestion(serviceName, dns.TypePTR).Pack()
 	socket := ipv4.NewPacketConn(conn)
-	for _, device := range networks() {
-		if socket.SetMulticastInterface(&device) == nil {
-			_, err := conn.WriteToUDP(question, &net.UDPAddr{IP: net.IPv4(224, 0, 0, 251), Port: 5353})
+	for _, device := range networks(net.IPv4zero) {
+		if socket.SetMulticastInterface(&device.Interface) == nil {
+			_, err := conn.WriteToUDP(question, group())
 			sent = sent || err == nil
 		}
 	}
@@ -101,7 +101,7 @@ func parse(packet []byte, sender net.IP) (instance string, found Found) {
 			}
 		}
 	}
-	if !strings.HasSuffix(instance, "."+serviceType+".local.") || !ip.IsGlobalUnicast() {
+	if !strings.HasSuffix(instance, "."+serviceName) || !ip.IsGlobalUnicast() {
 		return "", found
 	}
 	found = Found{Address: net.JoinHostPort(ip.String(), port), Pin: facts["pin"]}

@@ -1,7 +1,6 @@
 package discovery
 
 import (
-	"net"
 	"net/url"
 	"testing"
 
@@ -9,8 +8,8 @@ import (
 )
 
 func FuzzParse(f *testing.F) {
-	announced := zone{label: "one", Service: Service{Address: &net.TCPAddr{IP: net.IPv4(10, 0, 0, 1), Port: 8787}, TLS: true, Host: "relay.test"}}
-	packet, _ := (&dns.Msg{Answer: announced.Records(dns.Question{Name: serviceType + ".local.", Qtype: dns.TypePTR})}).Pack()
+	announced := testZone()
+	packet, _ := announced.legacyResponse(new(dns.Msg), []dns.RR{announced.pointer}).Pack()
 	if _, found := parse(packet, nil); found.URL != "https://relay.test:8787" {
 		f.Errorf("found %+v", found)
 	}

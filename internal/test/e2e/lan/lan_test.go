@@ -56,10 +56,14 @@ func (c computer) sh(script string) {
 
 func (c computer) plugIn(address string) computer {
 	added := boot(c.t, c.enter(exec.Command("unshare", "--net", "sh", "-c", idle)))
+	c.connect(added, address)
+	return added
+}
+
+func (c computer) connect(added computer, address string) {
 	c.sh(fmt.Sprintf("ip link add name p%s type veth peer name eth0 netns %[1]s && ip link set p%[1]s master lan up", added.pid))
 	added.sh("ip link set lo up && ip link set eth0 up")
 	added.moveTo(address)
-	return added
 }
 
 func (c computer) moveTo(address string) {
