@@ -55,10 +55,18 @@ func (c *connections) track(conn net.Conn, state http.ConnState) {
 	}
 }
 
+// limitFor bounds an address's connections that count against no key, and each key's from there.
+func (c *connections) limitFor(address string) int {
+	if address == tunnel.Address {
+		return min(c.config.MaxConnectionsPerAddress, tunnel.MaxShare)
+	}
+	return c.config.MaxConnectionsPerAddress
+}
+
 func (c *connections) add(conn net.Conn, address string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.addressOf) >= c.config.MaxConnections || c.from[address]-c.claimed[address] >= c.config.MaxConnectionsPerAddress && !c.config.trusts(address) {
+	if len(c.addressOf) >= c.config.MaxConnections || c.from[address]-c.claimed[address] >= c.limitFor(address) && !c.config.trusts(address) {
 		// In a tunnel the newcomer may be anyone, and refusing would let one person keep out all the rest.
 		if address != tunnel.Address || c.spare.Len() == 0 {
 			return false
@@ -129,7 +137,7 @@ func (c *connections) claim(caller auth.Caller, all *places) (release func(), er
 	own := claim{caller.FairnessKey(), caller.Address}
 	if c.from[own.address] == 0 { // it came through a proxy, or another server
 		return leave, nil
-	} else if c.claims[own] >= c.config.MaxConnectionsPerAddress {
+	} else if c.claims[own] >= c.limitFor(own.address) {
 		leave()
 		return nil, errShareUsed(int64(c.claims[own]), "requests from this address")
 	}

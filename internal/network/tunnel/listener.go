@@ -10,6 +10,13 @@ import (
 // address, so nothing can take such a caller for this computer or for a proxy.
 const Address = "tunnel"
 
+// One sshd holds every connection, and usually has 1024 descriptors. One person
+// may cost it MaxShare with a key at work, MaxShare without, and maxAbandoned.
+const (
+	MaxShare     = 256
+	maxAbandoned = 400
+)
+
 type accepted struct {
 	conn net.Conn
 	err  error

@@ -36,7 +36,7 @@ func (o Options) diagnose(said string) problem {
 		p.fix = "relay cannot type a password or passphrase: put your public key in the hub's authorized_keys, and the private one in ssh-agent or, without a passphrase, in IdentityFile; then restart relay"
 	case has("port forwarding failed"):
 		p.message, p.portTaken = fmt.Sprintf("the hub would not open port %d", o.Port), true
-		p.fix = "after a drop the hub may still hold it, and relay keeps trying (ClientAliveInterval 10 in its sshd_config frees it sooner); " +
+		p.fix = "after a drop the hub may still hold it, and relay keeps trying (ClientAliveInterval 5 in its sshd_config frees it sooner); " +
 			"otherwise choose a free --via-port above 1023 that permitlisten and AllowTcpForwarding allow"
 	default:
 		p.fix = "relay keeps trying; check the network, and that this works: " + o.Hub.login()

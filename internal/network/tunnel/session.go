@@ -21,8 +21,6 @@ const (
 	loginTimeout  = 30 * time.Second
 	probeTimeout  = 4 * time.Second
 	probeInterval = 20 * time.Second
-	// maxAbandoned keeps sshd, with the 512 connections that the relay allows, under its usual 1024 descriptors.
-	maxAbandoned = 400
 )
 
 // session runs ssh once, and returns why it ended.
@@ -60,10 +58,6 @@ func (t *Tunnel) session(ctx context.Context) problem {
 	why := <-verdict
 	if why == nil {
 		why = new(t.diagnose(cmp.Or(said.last(), fmt.Sprint("ssh ended: ", cmp.Or(err, io.EOF)))))
-	}
-	if why.portTaken {
-		// If a dead session of ours has the port, this makes sshd write to it, and so find out.
-		_ = t.probe(ctx)
 	}
 	return *why
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -90,7 +91,20 @@ func (s settings) options() []string {
 	if s["remotecommand"] != "" {
 		options = append(options, "-oRemoteCommand=none")
 	}
+	if hops := s["proxyjump"]; hops != "" && runtime.GOOS != "windows" { // which has no ControlMaster
+		options = append(options, jumpOption(strings.Split(hops, ",")))
+	}
 	return options
+}
+
+// jumpOption spells out ProxyJump, whose ssh inherits no options. With the user's
+// ControlPersist it would outlive the relay, and hold up reconnecting after a drop.
+func jumpOption(hops []string) string {
+	command, last := "-oProxyCommand=ssh -oBatchMode=yes -oControlPath=none -W '[%h]:%p' ", len(hops)-1
+	if last > 0 {
+		command += text.ShellWord(strings.ReplaceAll(jumpOption(hops[:last]), "%", "%%")) + " "
+	}
+	return command + text.ShellWord("ssh://"+strings.TrimPrefix(hops[last], "ssh://"))
 }
 
 // transcript follows ssh's stderr. Only its debug lines tell how far it has got.

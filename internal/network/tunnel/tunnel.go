@@ -137,6 +137,7 @@ func Try(o Options) (*wire.Tunnel, error) {
 
 func (t *Tunnel) keepUp(ctx context.Context) {
 	defer close(t.stopped)
+	var portWasTaken bool
 	for pause := firstPause; ; pause *= 2 {
 		started := time.Now()
 		why := t.session(ctx)
@@ -150,6 +151,12 @@ func (t *Tunnel) keepUp(ctx context.Context) {
 		if why.message != "" {
 			t.report(wire.TunnelDown, why)
 		}
+		// If a dead session of ours has the port, a connection makes sshd write to it, and so
+		// find out. More than one would keep putting off sshd's own ClientAliveInterval.
+		if why.portTaken && !portWasTaken {
+			_ = t.probe(ctx)
+		}
+		portWasTaken = why.portTaken
 		pause = min(pause, cmp.Or(why.longestPause, longestPause))
 		select {
 		case <-time.After(pause):

@@ -64,6 +64,34 @@ func TestTheUsersOwnSettingsForwardNothingMore(t *testing.T) {
 	testkit.Eventually(t, "ssh is gone", func() bool { return len(s.publisher.processes("ssh")) == 0 })
 }
 
+func TestNoSshIsLeftForJumpHosts(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "GatewayPorts yes\n", "ProxyJump jump,tunnel@"+hubAddress+":2222\nHost jump\nHostName "+hubAddress+"\nPort 2222\nUser tunnel\n"+
+		"Host *\nControlMaster auto\nControlPath ~/master-%n\nControlPersist 30\n")
+	s.write("authorized_keys", s.read(".ssh/id_ed25519.pub"))
+	relay := s.serve("--", "cat")
+	s.awaitTunnel(relay, "up", "")
+	if running, files := s.publisher.processes("ssh"), s.hub.sh("ls"); len(running) != 3 || strings.Contains(files, "master") {
+		t.Errorf("want an ssh for each hop and no shared connection, got %v and %s", running, files)
+	}
+	relay.Signal(t, os.Kill)
+	testkit.Eventually(t, "ssh is gone", func() bool { return len(s.publisher.processes("ssh")) == 0 })
+}
+
+func TestAPortStillHeldByADeadSessionIsWonBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, openHub, "")
+	relay := s.serve("--", "cat")
+	s.awaitTunnel(relay, "up", "")
+	// The hub never hears that the first connection has ended.
+	port := regexp.MustCompile(`10\.1\.0\.2:(\d+)`).FindStringSubmatch(s.publisher.sh("ss -tn dport = 2222"))[1]
+	s.publisher.sh("ip rule add sport " + port + " blackhole && kill -9 " + s.publisher.processes("ssh")[0])
+	s.awaitTunnel(relay, "down", "ClientAliveInterval")
+	s.publisher.sh("ip rule del sport " + port + " blackhole")
+	s.awaitTunnel(relay, "up", "")
+	s.caller.run("ask", "--json", "--target", s.own("invite", "bob").Text("link"), "hello").Reply(t)
+}
+
 func TestStatusAndDoctorNameTheFix(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "", "")
