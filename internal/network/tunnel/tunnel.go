@@ -28,6 +28,8 @@ const (
 	// steadyAfter is how long a session must last for the back-off to start afresh.
 	steadyAfter  = 10 * time.Second
 	flushTimeout = 2 * time.Second
+	// A caller in mid-run gives a closed port callersPatience, so pauses stay short for that long.
+	callersPatience, shortPause = 15 * time.Second, 2 * time.Second
 )
 
 // Options say where a tunnel goes.
@@ -138,6 +140,7 @@ func Try(o Options) (*wire.Tunnel, error) {
 func (t *Tunnel) keepUp(ctx context.Context) {
 	defer close(t.stopped)
 	var portWasTaken bool
+	var dropped time.Time
 	for pause := firstPause; ; pause *= 2 {
 		started := time.Now()
 		why := t.session(ctx)
@@ -146,7 +149,7 @@ func (t *Tunnel) keepUp(ctx context.Context) {
 			return
 		}
 		if t.Status().State == wire.TunnelUp && time.Since(started) > steadyAfter || why.atOnce {
-			pause = firstPause
+			pause, dropped = firstPause, time.Now()
 		}
 		if why.message != "" {
 			t.report(wire.TunnelDown, why)
@@ -158,6 +161,9 @@ func (t *Tunnel) keepUp(ctx context.Context) {
 		}
 		portWasTaken = why.portTaken
 		pause = min(pause, cmp.Or(why.longestPause, longestPause))
+		if time.Since(dropped) < callersPatience && why.longestPause == 0 {
+			pause = min(pause, shortPause)
+		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():

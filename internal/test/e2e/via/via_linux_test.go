@@ -66,7 +66,7 @@ func TestTheUsersOwnSettingsForwardNothingMore(t *testing.T) {
 
 func TestNoSshIsLeftForJumpHosts(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "GatewayPorts yes\n", "ProxyJump jump,tunnel@"+hubAddress+":2222\nHost jump\nHostName "+hubAddress+"\nPort 2222\nUser tunnel\n"+
+	s := newSite(t, "GatewayPorts yes\n", "ProxyJump first,tunnel@second:2222\nHost first second\nHostName "+hubAddress+"\nPort 2222\nUser tunnel\n"+
 		"Host *\nControlMaster auto\nControlPath ~/master-%n\nControlPersist 30\n")
 	s.write("authorized_keys", s.read(".ssh/id_ed25519.pub"))
 	relay := s.serve("--", "cat")
@@ -166,6 +166,16 @@ func TestOneCallerCannotLockOutTheRest(t *testing.T) {
 	testkit.Eventually(t, "the hub is rid of them", func() bool { return strings.Contains(relay.Stderr.String(), "dead connections") })
 	s.awaitTunnel(relay, "up", "")
 	s.caller.run("ask", "--json", "--target", link, "after").Reply(t)
+}
+
+func TestIdleConnectionsLeaveTheHubSomeDescriptors(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, openHub, "")
+	s.awaitTunnel(s.serve("--", "cat"), "up", "")
+	s.hold("300")
+	testkit.Eventually(t, "only those past 256 are closed", func() bool {
+		return strings.Count(s.caller.sh("sleep 0.1; ss -Htn state close-wait"), "\n") == 300-256
+	})
 }
 
 func TestAGeneratedKeyPassesOthersWrongOnes(t *testing.T) {
