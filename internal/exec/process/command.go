@@ -43,16 +43,20 @@ func Find(argv []string, dir string) (Command, error) {
 	if filepath.Base(name) != name && !filepath.IsAbs(name) {
 		path = filepath.Join(dir, name)
 	}
-	found, err := exec.LookPath(path)
+	found, err := lookPath(path)
 	switch {
+	case err == nil && runtime.GOOS == "windows":
+		return Command{Path: found, Args: argv, Dir: dir}, checkForWindows(argv, found, dir)
 	case err == nil:
 		return Command{Path: found, Args: argv, Dir: dir}, checkScript(name, found)
 	case errors.Is(err, fs.ErrPermission):
 		return Command{}, fmt.Errorf("command %q is not executable: run chmod +x on it, or name its interpreter first", name)
 	case strings.Contains(name, " ") && len(argv) == 1:
 		return Command{}, fmt.Errorf("command %q was not found: give its words separately, without quotes, or use sh -c", name)
-	case errors.Is(err, exec.ErrNotFound):
+	case errors.Is(err, exec.ErrNotFound) && filepath.Base(name) == name:
 		return Command{}, notInPath(name)
+	case errors.Is(err, exec.ErrNotFound): // Windows has tried each extension
+		return Command{}, fmt.Errorf("command %q was not found: there is no .exe, .cmd or .bat file %s; for a script, name its interpreter first", name, path)
 	case errors.Is(err, fs.ErrNotExist):
 		return Command{}, fmt.Errorf("command %q was not found: there is no file %s", name, path)
 	}
@@ -78,6 +82,21 @@ func workingDir(dir string) (string, error) {
 		return "", fmt.Errorf("cannot use --dir: %s is not a directory", absolute)
 	}
 	return absolute, nil
+}
+
+// checkForWindows catches what would fail on every request. There, any file with an extension passes for a program.
+func checkForWindows(argv []string, path, dir string) error {
+	if !isBatchFile(path) {
+		if line, _ := firstLine(path); line != "" && !strings.HasPrefix(line, "MZ") {
+			return fmt.Errorf("command %q is not executable: Windows starts only programs and batch files; name its interpreter first, as in python script.py", argv[0])
+		}
+		return nil
+	}
+	if strings.HasPrefix(dir, `\\`) {
+		return fmt.Errorf("cmd.exe would run %s in the Windows folder, not in %s: give --dir a path with a drive letter", argv[0], dir)
+	}
+	_, err := batchLine(path, argv[1:])
+	return err
 }
 
 // checkScript catches scripts that have the executable bit yet would fail on

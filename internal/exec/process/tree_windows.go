@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"sync"
-	"syscall"
 	"time"
 	"unsafe"
 
@@ -38,10 +37,7 @@ func startTree(c Command, env []string, _ *Job) (*tree, error) {
 		t.close()
 		return nil, err
 	}
-	// Suspended, it cannot start a child before it is in the job.
-	t.root, err = os.StartProcess(c.Path, c.Args, &os.ProcAttr{Dir: c.Dir, Env: env, Files: child[:], Sys: &syscall.SysProcAttr{
-		CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP,
-	}})
+	t.root, err = startSuspended(c, env, child[:])
 	if err == nil {
 		if err = t.adoptRoot(); err != nil {
 			_ = t.root.Kill()
