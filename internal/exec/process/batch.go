@@ -26,7 +26,7 @@ func batchLine(path string, args []string) (string, error) {
 	return `cmd.exe /d /e:on /v:off /s /c "` + strings.Join(words, " ") + `"`, nil
 }
 
-// batchWord quotes a word both for cmd.exe and for a program that the batch file passes it to.
+// batchWord quotes a word both for cmd.exe and for a C program that the batch file passes it to.
 func batchWord(word string) string {
 	needsQuotes := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(`-_./\:`, r)
