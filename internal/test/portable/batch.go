@@ -18,11 +18,11 @@ func runBatchFile(t *trial) {
 	// Go leaves the quotes after a doubled quote, unlike C, so each such argument comes last and has no space.
 	t.serve("--", "work & play/run.cmd", `"&echo.injected&"`)
 	t.run("ask", "go").prints(`["\"&echo.injected&\""]`)
-	t.run("serve", "--port", "0", "--", "work & play/run.cmd", "two\nlines").fails(1, "line break")
+	t.run("serve", "--port", "0", "--", "work & play/run.cmd", "two\nlines").fails("line break")
 
 	t.write("fail.bat", "@exit /b 7\r\n")
 	t.serve("--", `.\fail`)
-	t.run("ask", "go").fails(1, "exit status 7")
+	t.run("ask", "go").fails("exit status 7")
 }
 
 func preferPath(t *trial) {
@@ -42,13 +42,13 @@ func preferPath(t *trial) {
 	t.run("ask", "go").prints("[1]")
 
 	t.write("local.cmd", "@echo current folder\r\n")
-	t.run("serve", "--port", "0", "--", "local.cmd").fails(1, "./local.cmd")
+	t.run("serve", "--port", "0", "--", "local.cmd").fails("./local.cmd")
 }
 
 func refuseUnrunnable(t *trial) {
 	t.write("script.py", "print(1)\r\n")
-	t.run("serve", "--port", "0", "--", "./script.py").fails(1, "name its interpreter first")
-	t.run("serve", "--port", "0", "--", "./missing").fails(1, "there is no .exe, .cmd or .bat file")
+	t.run("serve", "--port", "0", "--", "./script.py").fails("name its interpreter first")
+	t.run("serve", "--port", "0", "--", "./missing").fails("there is no .exe, .cmd or .bat file")
 }
 
 func runShellLine(t *trial) {

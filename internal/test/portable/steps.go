@@ -9,14 +9,14 @@ func serveAndAsk(t *trial) {
 	t.run("ask", "héllo, мир").prints("HÉLLO, МИР")
 	t.run("ask", "--stream", "hello").exits(0)
 	t.start(strings.Repeat("a", 500_000), "ask").prints(strings.Repeat("A", 500_000))
-	t.run("ask", "--json", "--access-key", "not-the-key-of-this-trial", "hello").fails(1, "UNAUTHORIZED")
+	t.run("ask", "--json", "--access-key", "not-the-key-of-this-trial", "hello").fails("UNAUTHORIZED")
 
 	failing := t.serve("--", t.self, "act", "fail")
-	t.run("ask", "hello").fails(1, "exit status 1")
+	t.run("ask", "hello").fails("exit status 1")
 	target := t.env[len(t.env)-1]
-	t.run("serve", "--port", target[strings.LastIndex(target, ":")+1:], "--", t.self).fails(1, "already in use")
+	t.run("serve", "--port", target[strings.LastIndex(target, ":")+1:], "--", t.self).fails("already in use")
 	failing.kill()
-	t.run("ask", "--json", "hello").fails(1, "refused")
+	t.run("ask", "--json", "hello").fails("refused")
 }
 
 func converse(t *trial) {
@@ -46,7 +46,7 @@ func keepState(t *trial) {
 	args := []string{"--state-dir", "state", "--", t.self, "act", "upper"}
 	relay := t.serve(args...)
 	first := t.run("ask", "--json", "--new-conversation", "apples").reply()
-	t.run(append([]string{"serve", "--port", "0"}, args...)...).fails(1, "another relay")
+	t.run(append([]string{"serve", "--port", "0"}, args...)...).fails("another relay")
 	forgotten := t.run("ask", "--json", "so that the next start compacts").reply()
 	t.run("forget", forgotten.Run).exits(0)
 	relay.interrupt()
@@ -72,7 +72,7 @@ func logIn(t *trial) {
 	}
 	t.run("ask", "hello").prints("HELLO")
 	t.run("revoke", "colleague", "--state-dir", "state").exits(0)
-	t.run("ask", "--json", "hello").fails(1, "UNAUTHORIZED")
+	t.run("ask", "--json", "hello").fails("UNAUTHORIZED")
 	t.run("logout", "shouter").exits(0)
 }
 
@@ -94,7 +94,7 @@ func timeOut(t *trial) {
 	t.serve("--execution-timeout", "5s", "--", t.self, "act", "parent")
 	ask := t.run("ask", "--json", "wait")
 	awaitEnd := t.grandchild()
-	ask.fails(1, "EXECUTION_TIMEOUT")
+	ask.fails("EXECUTION_TIMEOUT")
 	awaitEnd()
 }
 
@@ -122,6 +122,6 @@ func interruptServe(t *trial) {
 	relay.interrupt()
 	relay.exits(0)
 	// The command had its time to drain, so the key press did not reach it.
-	ask.fails(1, "SHUTTING_DOWN")
+	ask.fails("SHUTTING_DOWN")
 	awaitEnd()
 }

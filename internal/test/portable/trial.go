@@ -156,8 +156,8 @@ func (p *process) prints(want string) {
 	check(got == want, "%q printed\n%.500s\nwant\n%.500s", p.cmd.Args, got, want)
 }
 
-func (p *process) fails(status int, saying string) {
-	p.exits(status)
+func (p *process) fails(saying string) {
+	p.exits(1)
 	check(strings.Contains(p.stderr(), saying), "%q does not say %q: %s", p.cmd.Args, saying, p.stderr())
 }
 
