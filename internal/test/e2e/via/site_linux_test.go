@@ -114,13 +114,13 @@ func (c computer) relay(args ...string) *exec.Cmd { return c.enter(testkit.Comma
 
 func (c computer) run(args ...string) testkit.Result { return testkit.Run(c.t, c.relay(args...)) }
 
-// processes lists those on this computer that run the program.
-func (c computer) processes(program string) (pids []string) {
+// sshProcesses lists those on this computer.
+func (c computer) sshProcesses() (pids []string) {
 	network, _ := os.Readlink("/proc/" + c.pid + "/ns/net")
 	all, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range all {
 		name, _ := os.ReadFile(dir + "/comm")
-		if its, _ := os.Readlink(dir + "/ns/net"); its == network && strings.HasPrefix(string(name), program) {
+		if its, _ := os.Readlink(dir + "/ns/net"); its == network && strings.HasPrefix(string(name), "ssh") {
 			pids = append(pids, filepath.Base(dir))
 		}
 	}

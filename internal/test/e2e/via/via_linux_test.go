@@ -27,7 +27,7 @@ func TestTheAnswerArrivesOnceThoughTheTunnelIsCut(t *testing.T) {
 
 	asking := testkit.Start(t, s.caller.relay("ask", "--json", "--target", link, "hello"))
 	testkit.Eventually(t, "the run starts", func() bool { return s.read("runs") != "" })
-	ssh := s.publisher.processes("ssh")[0]
+	ssh := s.publisher.sshProcesses()[0]
 	if env, err := os.ReadFile("/proc/" + ssh + "/environ"); err != nil || strings.Contains(string(env), testkit.Key) {
 		t.Errorf("ssh's environment: %q, %v", env, err)
 	}
@@ -41,7 +41,7 @@ func TestTheAnswerArrivesOnceThoughTheTunnelIsCut(t *testing.T) {
 	wantContains(t, s.publisher.run("doctor", "--state-dir", "state").Stdout, hubURL+" leads here")
 
 	relay.Signal(t, syscall.SIGTERM)
-	if relay.Wait(t); len(s.publisher.processes("ssh")) > 0 {
+	if relay.Wait(t); len(s.publisher.sshProcesses()) > 0 {
 		t.Error("ssh outlived the relay")
 	}
 }
@@ -61,7 +61,7 @@ func TestTheUsersOwnSettingsForwardNothingMore(t *testing.T) {
 		t.Errorf("more is forwarded:\n%s", listening)
 	}
 	relay.Signal(t, os.Kill)
-	testkit.Eventually(t, "ssh is gone", func() bool { return len(s.publisher.processes("ssh")) == 0 })
+	testkit.Eventually(t, "ssh is gone", func() bool { return len(s.publisher.sshProcesses()) == 0 })
 }
 
 func TestNoSshIsLeftForJumpHosts(t *testing.T) {
@@ -71,11 +71,11 @@ func TestNoSshIsLeftForJumpHosts(t *testing.T) {
 	s.write("authorized_keys", s.read(".ssh/id_ed25519.pub"))
 	relay := s.serve("--", "cat")
 	s.awaitTunnel(relay, "up", "")
-	if running, files := s.publisher.processes("ssh"), s.hub.sh("ls"); len(running) != 3 || strings.Contains(files, "master") {
+	if running, files := s.publisher.sshProcesses(), s.hub.sh("ls"); len(running) != 3 || strings.Contains(files, "master") {
 		t.Errorf("want an ssh for each hop and no shared connection, got %v and %s", running, files)
 	}
 	relay.Signal(t, os.Kill)
-	testkit.Eventually(t, "ssh is gone", func() bool { return len(s.publisher.processes("ssh")) == 0 })
+	testkit.Eventually(t, "ssh is gone", func() bool { return len(s.publisher.sshProcesses()) == 0 })
 }
 
 func TestAPortStillHeldByADeadSessionIsWonBack(t *testing.T) {
@@ -85,7 +85,7 @@ func TestAPortStillHeldByADeadSessionIsWonBack(t *testing.T) {
 	s.awaitTunnel(relay, "up", "")
 	// The hub never hears that the first connection has ended.
 	port := regexp.MustCompile(`10\.1\.0\.2:(\d+)`).FindStringSubmatch(s.publisher.sh("ss -tn dport = 2222"))[1]
-	s.publisher.sh("ip rule add sport " + port + " blackhole && kill -9 " + s.publisher.processes("ssh")[0])
+	s.publisher.sh("ip rule add sport " + port + " blackhole && kill -9 " + s.publisher.sshProcesses()[0])
 	s.awaitTunnel(relay, "down", "ClientAliveInterval")
 	s.publisher.sh("ip rule del sport " + port + " blackhole")
 	s.awaitTunnel(relay, "up", "")
