@@ -139,6 +139,7 @@ func TestLoginTakesTheWholeInvitation(t *testing.T) {
 	wantOutput(t, bob.run("ask", "hi"), "hi\n")
 	cut := regexp.MustCompile(`(&pin=.{9}).*`).ReplaceAllString(message, "$1")
 	wantContains(t, bob.paste(cut).Failure(t, 1, "INVALID_TARGET").Text("message"), "cut short")
+	wantContains(t, bob.paste("https://127.0.0.1:1/").Failure(t, 2, "USAGE_ERROR").Text("message"), "has no key, so")
 	both := message + relay.Own(t, "invite", "cy").Reply(t).Text("message")
 	wantContains(t, bob.paste(both).Failure(t, 2, "USAGE_ERROR").Text("message"), "2 different links")
 }

@@ -35,7 +35,7 @@ func FindLink(pasted string) (wire.Link, error) {
 	case found.failure != nil:
 		return wire.Link{}, found.failure
 	case patterns().scheme.MatchString(lines):
-		return wire.Link{}, api.UsageError.Errorf("the link has no #key=, so it may have been cut short").WithHint(wholeLinkHint)
+		return wire.Link{}, api.UsageError.Errorf("the link has no key, so it may have been cut short").WithHint(wholeLinkHint)
 	}
 	return wire.Link{}, api.UsageError.Errorf("stdin has no link with a key").WithHint("pipe in, or paste, the whole link that relay invite printed")
 }
