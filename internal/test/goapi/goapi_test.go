@@ -63,6 +63,7 @@ func here(t *testing.T, file string) string {
 }
 
 // load uses today's go.mod for the release too, so that nothing has to be downloaded.
+// An internal package of the release may then lack a module. If that spoils a type of the API, it shows as a break.
 func load(t *testing.T, dir string, overlay map[string][]byte, paths ...string) map[string]*types.Package {
 	t.Helper()
 	loaded, err := packages.Load(&packages.Config{
@@ -72,11 +73,14 @@ func load(t *testing.T, dir string, overlay map[string][]byte, paths ...string) 
 		BuildFlags: []string{"-modfile", here(t, "go.mod")},
 		Overlay:    overlay,
 	}, paths...)
-	if err != nil || packages.PrintErrors(loaded) > 0 || len(loaded) != len(paths) {
+	if err != nil || len(loaded) != len(paths) {
 		t.Fatalf("cannot load %s in %s: %v", paths, dir, err)
 	}
 	byPath := map[string]*types.Package{}
 	for _, pkg := range loaded {
+		if len(pkg.Errors) > 0 {
+			t.Fatalf("cannot load %s in %s: %v", pkg.PkgPath, dir, pkg.Errors)
+		}
 		byPath[pkg.PkgPath] = pkg.Types
 	}
 	return byPath
