@@ -199,7 +199,9 @@ func (c *Client) connectionFailure(ctx context.Context, call call, err error) er
 		return failure
 	}
 	_, neverSent := errors.AsType[dialError](err)
-	lost := lostError{neverSent: neverSent, refused: neverSent && isRefused(err)}
+	// A hub refuses connections while the tunnel is down, though the run goes on.
+	card := c.card.Load()
+	lost := lostError{neverSent: neverSent, refused: neverSent && isRefused(err) && (card == nil || !card.Has(api.FeatureTunnel))}
 	if neverSent || !call.keyed {
 		lost.failure = c.unreachable(err)
 	} else {

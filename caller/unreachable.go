@@ -40,7 +40,7 @@ func dialHint(err error, host, system string) string {
 	case isRefused(err) && (ip.IsLoopback() || host == "localhost"):
 		return "that address means this computer: start the relay here, or ask the publisher for a link made with relay serve --lan"
 	case isRefused(err):
-		return "the computer is on, but no relay listens at that port: ask the publisher to start it with --lan, or for a new link"
+		return "the computer is on, but no relay listens at that port: ask the publisher whether it is running, with --lan or its --via tunnel up, or for a new link"
 	case system == "darwin" && errors.Is(err, syscall.EHOSTUNREACH):
 		return "macOS may be blocking it: allow your terminal or editor in System Settings > Privacy & Security > Local Network; else the publisher's computer may be asleep"
 	}

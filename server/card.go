@@ -73,6 +73,9 @@ func (s *Server) cardOf(e *capability.Capability) (card api.Card) {
 	if s.rooms != nil {
 		card.Features = append(card.Features, api.FeatureRooms)
 	}
+	if s.tunnel.Load() != nil {
+		card.Features = append(card.Features, api.FeatureTunnel)
+	}
 	return card
 }
 

@@ -52,6 +52,7 @@ const (
 	FeatureWorktree      = "worktree"
 	FeatureForget        = "forget"
 	FeatureConversations = "conversations"
+	FeatureTunnel        = "tunnel"
 )
 
 // Has reports whether the card lists a feature.

@@ -21,15 +21,19 @@ func Invitation(relayName string, link wire.Link, system string) string {
 		}
 		install = fmt.Sprintf("If you do not have relay, this line installs it %s:\n\n%s\n\nOn any other system, %s", where, line, packages)
 	}
+	var warning string
+	if link.Pin != "" {
+		warning = ", which may warn that it does not know the certificate"
+	}
 	return fmt.Sprintf(`You can now send requests to %q, which runs on my computer, through a tool called relay.
 This link is your key, so keep this message to yourself:
 
 %s
 
-Open it in a browser. Or, for a terminal or an agent, run "relay login", paste the link, and try: relay ask "hello"
+Open it in a browser%s. Or, for a terminal or an agent, run "relay login", paste the link, and try: relay ask "hello"
 
 %s
-`, relayName, link, install)
+`, relayName, link, warning, install)
 }
 
 // installLine returns a command that installs the relay's own binary, and where it does so.

@@ -25,7 +25,8 @@ func (f Logins) LogIn(ctx context.Context, name string, link wire.Link, warn fun
 	} else if !card.Has(api.FeatureIdentity) {
 		warn("the key was not checked: %v", errUncheckable)
 	}
-	if found, err := url.Parse(config.Target); err == nil && isNewHome(link.URL.Host, found.Host) {
+	login.Hub = card.Has(api.FeatureTunnel)
+	if found, err := url.Parse(config.Target); err == nil && login.wouldMoveTo(found.Host) {
 		login.URL = config.Target
 	}
 	if !strings.Contains(link.URL.Path, wire.CapabilityPrefix) {

@@ -26,6 +26,8 @@ type Login struct {
 	// Relay is the relay's own name, and Durable says that it keeps its pin over a restart.
 	Relay   string `json:"relay,omitzero"`
 	Durable bool   `json:"durable,omitzero"`
+	// Hub says that the relay has a tunnel, so URL is kept though the relay turns up on a LAN.
+	Hub bool `json:"hub,omitzero"`
 }
 
 // Logins is the folder of saved links. Each has a file of its own, so that

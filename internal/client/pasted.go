@@ -21,9 +21,15 @@ func FindLink(pasted string) (wire.Link, error) {
 	lines := plainLines(pasted)
 	found := linksIn(lines)
 	// A key may itself start with 3D, so only the outcome tells whether this is quoted-printable.
-	if strings.Contains(lines, "=3D") {
+	if strings.Contains(lines, "=3D") || strings.Contains(lines, "=\n") {
 		decoded := decodeEscapes(patterns().quotedPrintable, strings.ReplaceAll(lines, "=\n", ""))
 		if other := linksIn(plainLines(decoded)); other.isLikelierThan(found) {
+			found = other
+		}
+	}
+	// Some programs join wrapped lines with a space. Before the #, that could pass other words off as the host.
+	if at := patterns().fragment.FindStringIndex(lines); at != nil && (len(found.links) == 0 || len(found.links) == 1 && found.links[0].Pin == "") {
+		if other := linksIn(plainLines(lines[:at[0]] + strings.ReplaceAll(lines[at[0]:], " ", "\n"))); other.regular > 0 {
 			found = other
 		}
 	}
@@ -48,7 +54,7 @@ type linkPatterns struct {
 	scheme, fragment, keyField, pinField, anyField, danglingField, key, pin *regexp.Regexp
 
 	ampersand, delimiter, markdownEscape, quotedPrintable, percent *regexp.Regexp
-	inQuery, proofpoint2, proofpointEscape, proofpoint3            *regexp.Regexp
+	encoded, tracking, proofpoint2, proofpointEscape, proofpoint3  *regexp.Regexp
 }
 
 // patterns allow a line break after any character, wherever they have a ~.
@@ -71,12 +77,13 @@ var patterns = sync.OnceValue(func() linkPatterns {
 		key:           compile(`^((?:r~e~l~a~y~` + key + `_)?(?:~[A-Z2-7]){` + strconv.Itoa(wire.IssuedKeyLength) + `})(?:[^-+%0-9A-Za-z]|$)`),
 		pin:           compile(`^((?:~[0-9A-Fa-f]){64})` + wordEnd),
 
-		ampersand:        compile(`&(?:~a~m~p~;|~#~3~8~;)+`),
+		ampersand:        compile(`&(?:~a~m~p~;|~#~3~8~;)+|\\~u~0~0~2~6`),
 		delimiter:        compile(`&~(?:l~t|g~t|q~u~o~t)~;`),
 		markdownEscape:   compile(`\\~([_#&=.:-])`),
 		quotedPrintable:  compile(`=([0-9A-F]{2})`),
 		percent:          compile(`%` + octet),
-		inQuery:          compile(`=~` + http + `[^ &]*%~(?:2~5~)*2~3~` + field + `[^ &]*`),
+		encoded:          compile(http + `[^ &]*(?:%~(?:2~5~)*2~3~` + field + `|#~` + field + `%)[^ &]*`),
+		tracking:         compile(`\?(?:(?:utm_[a-z]+|fbclid|gclid)=[^&]*&?)+$`),
 		proofpoint2:      compile(http + `-~3~A~_~_[^ &]*`),
 		proofpointEscape: compile(`-` + octet),
 		proofpoint3:      compile(`(/~)\*(~` + field + `=)`),
@@ -115,7 +122,7 @@ func decodeEscapes(escape *regexp.Regexp, text string) string {
 	})
 }
 
-// unwrap undoes the escapes of HTML and Markdown, and those of services that
+// unwrap undoes the escapes of HTML, JSON, URLs and Markdown, and those of services that
 // put a link inside their own. It reads them, and never visits them.
 func unwrap(lines string) string {
 	p := patterns()
@@ -126,7 +133,7 @@ func unwrap(lines string) string {
 		lines = p.proofpoint2.ReplaceAllStringFunc(lines, func(link string) string {
 			return decodeEscapes(p.proofpointEscape, strings.ReplaceAll(link, "_", "/"))
 		})
-		lines = p.inQuery.ReplaceAllStringFunc(lines, func(link string) string { return decodeEscapes(p.percent, link) })
+		lines = p.encoded.ReplaceAllStringFunc(lines, func(link string) string { return decodeEscapes(p.percent, link) })
 	}
 	return p.proofpoint3.ReplaceAllString(lines, "$1#$2")
 }
@@ -179,7 +186,7 @@ func linkAround(before, rest string) (wire.Link, error) {
 	p := patterns()
 	var address string
 	if starts := p.scheme.FindAllStringIndex(before, -1); starts != nil {
-		address = joined(before[starts[len(starts)-1][0]:])
+		address = p.tracking.ReplaceAllString(joined(before[starts[len(starts)-1][0]:]), "")
 	}
 	if address == "" || strings.ContainsAny(address, ` <>"|`) {
 		return wire.Link{}, cutShort("its start is missing")

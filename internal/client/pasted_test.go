@@ -53,7 +53,9 @@ func mangle(r *rand.Rand, link wire.Link) string {
 		return "https://safelinks.example.com/?url=" + url.QueryEscape(link) + "&data=05%7C02&reserved=0"
 	}
 	text = pick(r, text, text, text, text, outlook(text), outlook(outlook(text)),
-		strings.ReplaceAll(text, "_", `\_`),
+		strings.ReplaceAll(text, "_", `\_`), strings.ReplaceAll(text, "&", `\u0026`),
+		strings.Replace(text, "#", "%23", 1), strings.NewReplacer("=", "%3D", "&", "%26").Replace(text), url.QueryEscape(text),
+		strings.Replace(text, "#", "?utm_source=chat&utm_medium=x#", 1),
 		"https://search.example.com/url?q="+strings.NewReplacer("#", "%23", "=", "%3D", "&", "%26").Replace(text)+"&sa=D",
 		"https://defense.example.com/v2/url?u="+strings.NewReplacer("-", "-2D", "_", "-5F", ":", "-3A", "/", "_", "#", "-23", "=", "-3D", "&", "-26").Replace(text)+"&d=DwMF",
 		"https://defense.example.com/v3/__"+strings.Replace(text, "#", "*", 1)+"__;Iw!!abc$")
@@ -96,6 +98,22 @@ func TestALinkIsFoundHoweverItArrives(t *testing.T) {
 		pasted = wrap(link.String()+"\nor "+randomLink(r).String(), 78)
 		if _, err := FindLink(pasted); err == nil || !strings.Contains(err.Error(), "2 different links") {
 			t.Fatalf("seed %d: got %v from\n%s", seed, err, pasted)
+		}
+	}
+}
+
+func TestALineBreakThatBecameASpaceIsMendedOnlyAfterTheAddress(t *testing.T) {
+	t.Parallel()
+	link := "https://10.0.0.1:8787/#key=" + wire.NewKey() + "&pin=" + strings.Repeat("a1", 32)
+	for at := strings.Index(link, "=") + 1; at < len(link); at++ {
+		got, err := FindLink("Try " + link[:at] + " " + link[at:] + " and tell me")
+		if err != nil || got.String() != link {
+			t.Errorf("a space at %d: got %s, %v", at, got, err)
+		}
+	}
+	for _, pasted := range []string{"https://example.com/docs " + link[8:], "https://example.com/?url=" + link[8:]} {
+		if got, err := FindLink(pasted); err == nil {
+			t.Errorf("the key would go to %s", got.URL)
 		}
 	}
 }

@@ -141,7 +141,7 @@ func configOf(target Login) caller.Config {
 	config.Locate = func(ctx context.Context) iter.Seq[string] { return discovery.Locate(ctx, target.Pin) }
 	config.OnMove = func(to string) {
 		folder, _ := OpenLogins()
-		if saved, err := folder.load(target.Name); err == nil && saved.Pin == target.Pin && isNewHome(address.Host, to) {
+		if saved, err := folder.load(target.Name); err == nil && saved.Pin == target.Pin && saved.wouldMoveTo(to) {
 			saved.URL = strings.Replace(saved.URL, address.Host, to, 1)
 			_ = folder.save(saved) // at worst it is looked for again
 		}
@@ -149,11 +149,12 @@ func configOf(target Login) caller.Config {
 	return config
 }
 
-// isNewHome reports whether an address is worth keeping in place of another.
-// A public one, such as a hub's, works from more places than a LAN's.
-func isNewHome(from, to string) bool {
-	private := func(address string) bool { return net.ParseIP((&url.URL{Host: address}).Hostname()).IsPrivate() }
-	return private(from) || !private(to)
+// wouldMoveTo reports whether an address is worth keeping in place of the login's.
+// A hub's, or a public one, works from more places than a LAN's.
+func (l Login) wouldMoveTo(host string) bool {
+	private := func(address *url.URL) bool { return net.ParseIP(address.Hostname()).IsPrivate() }
+	from, err := url.Parse(l.URL)
+	return err == nil && !l.Hub && (private(from) || !private(&url.URL{Host: host}))
 }
 
 // cardTimeout is how long an unreachable relay can hold up the others.

@@ -22,7 +22,7 @@ func problemOf(err error) problem {
 	if coded, ok := errors.AsType[*api.Error](err); ok {
 		return problem{message: err.Error(), fix: coded.Hint}
 	}
-	return problem{message: err.Error(), fix: "correct that; relay keeps trying"}
+	return problem{message: err.Error(), fix: "correct that"}
 }
 
 // diagnose explains ssh's last words.
@@ -36,10 +36,10 @@ func (o Options) diagnose(said string) problem {
 		p.fix = "relay cannot type a password or passphrase: put your public key in the hub's authorized_keys, and the private one in ssh-agent or, without a passphrase, in IdentityFile; then restart relay"
 	case has("port forwarding failed"):
 		p.message, p.portTaken = fmt.Sprintf("the hub would not open port %d", o.Port), true
-		p.fix = "after a drop the hub may still hold it, and relay keeps trying (ClientAliveInterval 5 in its sshd_config frees it sooner); " +
-			"otherwise choose a free --via-port above 1023 that permitlisten and AllowTcpForwarding allow"
+		p.fix = "choose a free --via-port above 1023 that permitlisten and AllowTcpForwarding allow; " +
+			"if this one worked before, the hub still holds it after a drop (ClientAliveInterval 5 in its sshd_config frees it sooner)"
 	default:
-		p.fix = "relay keeps trying; check the network, and that this works: " + o.Hub.login()
+		p.fix = "check the network, and that this works: " + o.Hub.login()
 	}
 	return p
 }

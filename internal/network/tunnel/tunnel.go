@@ -28,7 +28,7 @@ const (
 	// steadyAfter is how long a session must last for the back-off to start afresh.
 	steadyAfter  = 10 * time.Second
 	flushTimeout = 2 * time.Second
-	// A caller in mid-run gives a closed port callersPatience, so pauses stay short for that long.
+	// An older caller in mid-run gives a closed port callersPatience, so pauses stay short for that long.
 	callersPatience, shortPause = 15 * time.Second, 2 * time.Second
 )
 

@@ -46,6 +46,20 @@ func TestTheAnswerArrivesOnceThoughTheTunnelIsCut(t *testing.T) {
 	}
 }
 
+func TestACallerOutlastsAHubThatRefusesConnections(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, openHub, "")
+	relay := s.serve("--", "sh", "-c", "echo run >>runs; until [ -e go ]; do sleep 0.05; done; cat")
+	s.awaitTunnel(relay, "up", "")
+	asking := testkit.Start(t, s.caller.relay("ask", "--target", s.own("invite", "bob").Text("link"), "hello"))
+	testkit.Eventually(t, "the run starts", func() bool { return s.read("runs") != "" })
+	// Longer than a caller waits for a relay's own closed port.
+	s.hub.sh("mv .ssh/known_hosts known; kill -9 " + s.publisher.sshProcesses()[0] + "; sleep 18; mv known .ssh/known_hosts; touch go")
+	if got := asking.Wait(t); got.Code != 0 || got.Stdout != "hello\n" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestTheUsersOwnSettingsForwardNothingMore(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "GatewayPorts yes\n", "ControlMaster auto\nControlPath ~/master\nControlPersist yes\nForkAfterAuthentication yes\nRequestTTY force\nRemoteCommand top\n"+
