@@ -16,6 +16,10 @@ import (
 type Request struct {
 	// Input reaches the command's stdin. It need not be text.
 	Input []byte
+	// Params are the values of the parameters that the card declares.
+	Params map[string]any
+	// OutputSchema is a JSON Schema that the answer must fit. The reply then has the value as JSON.
+	OutputSchema []byte
 	// NewConversation starts a conversation; ConversationID continues one.
 	NewConversation bool
 	ConversationID  string
@@ -100,6 +104,9 @@ func (c *Client) post(ctx context.Context, path string, request Request, card Ca
 		return call{}, unsupported(card, "continue the latest request").WithHint("use --new-conversation, then --conversation ID")
 	}
 	if err := checkChanges(request, card); err != nil {
+		return call{}, err
+	}
+	if err := addTypes(&asked, request, card); err != nil {
 		return call{}, err
 	}
 	body := asked.Encode()

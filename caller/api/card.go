@@ -1,6 +1,9 @@
 package api
 
-import "slices"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // Card is what a relay says about itself to anyone who asks.
 type Card struct {
@@ -12,6 +15,8 @@ type Card struct {
 	Limits         Limits `json:"limits"`
 	// Features lists what the relay can do beyond open-agent-relay 0.1.
 	Features []string `json:"features"`
+	// Params is the JSON Schema of the capability's parameters, in their declared order, or nil if it has none.
+	Params *json.RawMessage `json:"params,omitzero"`
 	// Agent is set if the capability is a coding agent.
 	Agent *Agent `json:"agent,omitzero"`
 	// ReadOnly says that a run changes nothing of the publisher's.
@@ -34,6 +39,8 @@ type Agent struct {
 type Choice struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
+	// Params is as in [Card].
+	Params *json.RawMessage `json:"params,omitzero"`
 }
 
 // Features of a card.
@@ -53,6 +60,8 @@ const (
 	FeatureForget        = "forget"
 	FeatureConversations = "conversations"
 	FeatureTunnel        = "tunnel"
+	FeatureParams        = "params"
+	FeatureSchema        = "output_schema"
 )
 
 // Has reports whether the card lists a feature.
@@ -63,7 +72,7 @@ func (c Card) Offers() []Choice {
 	if len(c.Choices) > 0 {
 		return c.Choices
 	}
-	return []Choice{{Name: c.Name, Description: c.Description}}
+	return []Choice{{Name: c.Name, Description: c.Description, Params: c.Params}}
 }
 
 // Limits are the bounds of one run.

@@ -13,6 +13,7 @@ type Code string
 const (
 	InvalidJSON           Code = "INVALID_JSON"
 	InvalidRequest        Code = "INVALID_REQUEST"
+	InvalidParams         Code = "INVALID_PARAMS"
 	CapabilityRequired    Code = "CAPABILITY_REQUIRED"
 	Unauthorized          Code = "UNAUTHORIZED"
 	ConversationForbidden Code = "CONVERSATION_FORBIDDEN"
@@ -32,6 +33,7 @@ const (
 	BudgetExceeded        Code = "BUDGET_EXCEEDED"
 	ExecutionFailed       Code = "EXECUTION_FAILED"
 	OutputTooLarge        Code = "OUTPUT_TOO_LARGE"
+	SchemaMismatch        Code = "SCHEMA_MISMATCH"
 	Paused                Code = "PAUSED"
 	ShuttingDown          Code = "SHUTTING_DOWN"
 	ExecutionTimeout      Code = "EXECUTION_TIMEOUT"
@@ -73,6 +75,7 @@ type entry struct {
 var catalogue = map[Code]entry{
 	InvalidJSON:           {400, false, `send a UTF-8 JSON object such as {"input":"hello"}; other bytes go in input_base64`},
 	InvalidRequest:        {400, false, `send a JSON object such as {"input":"hello"}`},
+	InvalidParams:         {400, false, "relay list, and params in the card, say what each parameter takes"},
 	CapabilityRequired:    {400, false, "pick one with --capability NAME, or add /c/NAME to the address"},
 	Unauthorized:          {401, false, "ask the publisher for a new link, and give it to relay login; a bare key goes in RELAY_ACCESS_KEY, or in Authorization: Bearer KEY"},
 	ConversationForbidden: {403, false, "start one of your own; with the shared key, use the caller ID that started this one (--caller-id, or the X-Relay-Caller-Id header)"},
@@ -92,6 +95,7 @@ var catalogue = map[Code]entry{
 	BudgetExceeded:        {429, true, "wait until it renews, or ask the publisher for a larger budget"},
 	ExecutionFailed:       {500, false, "read output, if there is any; else send run_id to the publisher, whose log has the command's stderr"},
 	OutputTooLarge:        {502, false, "ask for a shorter answer, or ask the publisher to raise --max-output-bytes"},
+	SchemaMismatch:        {502, false, "read the answer in output; ask again, or loosen the schema"},
 	Paused:                {503, true, "try again once the publisher has resumed; results can still be collected"},
 	ShuttingDown:          {503, true, "try again once the publisher has restarted the relay"},
 	ExecutionTimeout:      {504, false, "ask for less at a time, or ask the publisher to raise --execution-timeout"},
@@ -142,6 +146,8 @@ type Error struct {
 	// RetryAfter is the least number of seconds to wait before repeating.
 	RetryAfter int    `json:"retry_after_seconds,omitzero"`
 	RunID      string `json:"run_id,omitzero"`
+	// Param names the parameter that is wrong, missing or unknown.
+	Param string `json:"param,omitzero"`
 	// ExitCode is nil unless the command exited by itself.
 	ExitCode *int `json:"exit_code,omitzero"`
 	// Output is the end of the command's stdout.

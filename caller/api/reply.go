@@ -1,10 +1,14 @@
 package api
 
+import "encoding/json"
+
 // Reply is the answer of a run that succeeded.
 type Reply struct {
 	Capability string `json:"capability"`
 	// Result is the command's stdout without its trailing line ends.
 	Result string `json:"result"`
+	// JSON is the answer as a value, if the request had an output schema.
+	JSON json.RawMessage `json:"json,omitzero"`
 	// ResultBase64 is the exact stdout, set only if that is not UTF-8.
 	ResultBase64   []byte `json:"result_base64,omitzero"`
 	RunID          string `json:"run_id,omitzero"`

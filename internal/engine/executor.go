@@ -46,6 +46,8 @@ type Job struct {
 	Caller  auth.Caller
 	Input   []byte
 	History conversation.History
+	// Params and OutputSchema are JSON, as in the request once it is prepared, or nil.
+	Params, OutputSchema []byte
 	// ConversationID is empty outside a conversation.
 	ConversationID string
 	// Saved is what the executor left here on the last turn that succeeded. It is stored with the turn.

@@ -99,6 +99,7 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 	}
 	maskedOutput, maskedStderr := redact.NewWriter(output, r.config.Secrets), redact.NewWriter(stderr, r.config.Secrets)
 	job := &Job{RunID: r.record.ID, Caller: r.request.caller, Input: r.request.Input, Output: maskedOutput, Stderr: maskedStderr}
+	job.Params, job.OutputSchema = r.request.Params, r.request.OutputSchema
 	folder := r.request.Folder
 	if job.Base, job.ChangesFile, job.Attach = r.request.Base, folder.ChangesFile(), folder.Attach; r.config.TakesFiles {
 		job.Folder = folder

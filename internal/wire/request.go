@@ -22,6 +22,10 @@ type Request struct {
 	Continue bool
 	// Base is the commit that the caller's own changes start from.
 	Base string
+	// Params is a JSON object of the capability's parameters, or nil.
+	Params jsontext.Value
+	// OutputSchema is the JSON Schema that the answer must fit, or nil.
+	OutputSchema jsontext.Value
 }
 
 type requestBody struct {
@@ -32,6 +36,9 @@ type requestBody struct {
 	ForkID          string `json:"fork_conversation_id,omitzero"`
 	Continue        bool   `json:"continue,omitzero"`
 	Base            string `json:"changes_base,omitzero"`
+
+	Params       jsontext.Value `json:"params,omitzero"`
+	OutputSchema jsontext.Value `json:"output_schema,omitzero"`
 }
 
 // input is what reaches stdin: a string's text, or any other value's JSON.
@@ -57,7 +64,7 @@ func (in input) MarshalJSONTo(encoder *jsontext.Encoder) error {
 
 // Encode returns the request's body.
 func (r Request) Encode() []byte {
-	body := requestBody{NewConversation: r.NewConversation, ConversationID: r.ConversationID, ForkID: r.ForkID, Continue: r.Continue, Base: r.Base}
+	body := requestBody{NewConversation: r.NewConversation, ConversationID: r.ConversationID, ForkID: r.ForkID, Continue: r.Continue, Base: r.Base, Params: r.Params, OutputSchema: r.OutputSchema}
 	switch {
 	case r.Input == nil:
 		body.Input = input{}
@@ -90,8 +97,9 @@ func DecodeRequest(data []byte) (Request, error) {
 		return Request{}, invalidJSON(data, err)
 	}
 	request := Request{Input: body.Input, NewConversation: body.NewConversation, ConversationID: body.ConversationID, ForkID: body.ForkID, Continue: body.Continue, Base: body.Base}
+	request.Params, request.OutputSchema = unlessNull(body.Params), unlessNull(body.OutputSchema)
 	switch {
-	case body.Input == nil && body.InputBase64 == nil:
+	case body.Input == nil && body.InputBase64 == nil && request.Params == nil:
 		return Request{}, api.InvalidRequest.Errorf("the body has no input")
 	case body.Input != nil && body.InputBase64 != nil:
 		return Request{}, api.InvalidRequest.Errorf("the body has both input and input_base64").WithHint("send only one of them")
@@ -99,6 +107,13 @@ func DecodeRequest(data []byte) (Request, error) {
 		request.Input = body.InputBase64
 	}
 	return request, request.Check()
+}
+
+func unlessNull(value jsontext.Value) jsontext.Value {
+	if value.Kind() == 'n' {
+		return nil
+	}
+	return value
 }
 
 // Check refuses fields that contradict each other.
