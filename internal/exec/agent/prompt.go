@@ -57,5 +57,14 @@ func (e *Executor) prompt(job *engine.Job, newThread bool) []byte {
 	if job.Folder != nil && e.config.AllowWrite {
 		notes = fmt.Appendf(notes, "\n\nTo return a file with this answer, save it in %s", job.Folder.OutputDir())
 	}
-	return bytes.ToValidUTF8(slices.Concat(prompt, notes), []byte("\ufffd"))
+	return bytes.ToValidUTF8(slices.Concat(prompt, notes, schemaInstruction(job.OutputSchema)), []byte("\ufffd"))
+}
+
+// schemaInstruction ends a prompt whose answer must fit a schema. It is for one
+// turn, as a thread would otherwise go on in JSON.
+func schemaInstruction(schema []byte) []byte {
+	if schema == nil {
+		return nil
+	}
+	return fmt.Appendf(nil, "\n\nFor this request only, your final answer must be one JSON value that fits this JSON Schema, with no other text:\n%s", schema)
 }
