@@ -21,10 +21,10 @@ func FindLink(pasted string) (wire.Link, error) {
 	lines := plainLines(pasted)
 	found := linksIn(lines)
 	// A key may itself start with 3D, so only the outcome tells whether this is quoted-printable.
-	if strings.Contains(lines, "=3D") || strings.Contains(lines, "=\n") {
-		decoded := decodeEscapes(patterns().quotedPrintable, strings.ReplaceAll(lines, "=\n", ""))
-		if other := linksIn(plainLines(decoded)); other.isLikelierThan(found) {
-			found = other
+	decoded := plainLines(decodeEscapes(patterns().quotedPrintable, strings.ReplaceAll(lines, "=\n", "")))
+	if strings.Contains(lines, "=3D") || strings.Contains(joined(decoded), "%3D") {
+		if other := linksIn(decoded); other.isLikelierThan(found) {
+			found, lines = other, decoded
 		}
 	}
 	// Some programs join wrapped lines with a space. Before the #, that could pass other words off as the host.
