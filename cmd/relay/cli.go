@@ -5,6 +5,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -62,8 +63,11 @@ func commands() []listing {
 
 // execute runs a command line and returns the exit code.
 func execute(args []string) int {
-	complete()
 	out := newOutput(args)
+	if line := os.Getenv("COMP_LINE"); line != "" {
+		cursor, _ := strconv.Atoi(os.Getenv("COMP_POINT"))
+		return out.finish(complete(line, cursor, out))
+	}
 	parsed, err := parseLine(args)
 	if err == nil {
 		warnOfSeveralTargets(parsed, out)

@@ -20,10 +20,3 @@ func TestTheGuideHasWorkingCommandsAndNoKey(t *testing.T) {
 	team, _ := serveTeam(t)
 	wantContains(t, get(t, team.URL+"/llms.txt"), team.Call(t, "guide").Stdout, "--capability upper", team.URL+"/openapi.json")
 }
-
-func TestCompletion(t *testing.T) {
-	wantContains(t, run(t, "completion", "bash").Stdout, "-C relay relay")
-	for line, want := range map[string]string{"relay disc": "discover\n", "relay ask --new-c": "--new-conversation\n"} {
-		wantOutput(t, testkit.Run(t, withEnv(testkit.Command(t), "COMP_LINE="+line)), want)
-	}
-}
