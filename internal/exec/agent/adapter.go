@@ -68,6 +68,9 @@ type turn struct {
 	folders []string
 	// scratch is an empty folder that the CLI may read, and that goes with the turn.
 	scratch string
+	// schema is what the answer must fit, or nil. The prompt has it too.
+	schema []byte
+	images []image
 }
 
 // invocation is how to start a CLI so that it reads its prompt from stdin.

@@ -167,7 +167,7 @@ func (e *Executor) failureOf(said *report, err error) error {
 }
 
 func (e *Executor) turn(ctx context.Context, job *engine.Job) turn {
-	t := turn{setup: e.setup(ctx)}
+	t := turn{setup: e.setup(ctx), schema: job.OutputSchema, images: attachedImages(job)}
 	if t.home = job.Home; job.Dir != "" {
 		t.checkout = newCheckout(t.dir, job)
 	}
