@@ -1,6 +1,13 @@
 package server
 
-import "time"
+import (
+	"time"
+
+	"relay/internal/params"
+)
+
+// Param declares a parameter in JSON Schema's words: Name, Type, Description, Enum, Default, Minimum and so on.
+type Param = params.Param
 
 // Capability is a published command and its limits. Only Command or Agent is required;
 // zero values are the defaults given in brackets.
@@ -90,6 +97,8 @@ type Capability struct {
 	// MaxHistoryBytes is how much each remembers (256 KiB).
 	MaxHistoryBytes int
 
+	// Params are what callers may set. Each fills in {NAME} in Command's arguments, and is the variable RELAY_PARAM_NAME.
+	Params []Param
 	// Command is the program and its arguments. No shell reads it.
 	Command []string
 }

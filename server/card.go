@@ -7,6 +7,7 @@ import (
 	"relay/internal/capability"
 	"relay/internal/exec/agent"
 	"relay/internal/files"
+	"relay/internal/params"
 	"relay/internal/protocol/a2a"
 	"relay/internal/wire"
 )
@@ -20,7 +21,10 @@ func cardOfSpec(c capability.Spec, durable bool) api.Card {
 			MaxRequestBytes:         int64(c.MaxRequestBytes),
 			MaxOutputBytes:          int64(c.MaxOutputBytes),
 		},
-		Features: []string{api.FeatureBytes, api.FeatureRuns, api.FeatureStream, api.FeatureIdempotency, api.FeatureFork, api.FeatureIdentity, api.FeatureForget, api.FeatureConversations},
+		Features: []string{api.FeatureBytes, api.FeatureRuns, api.FeatureStream, api.FeatureIdempotency, api.FeatureFork, api.FeatureIdentity, api.FeatureForget, api.FeatureConversations, api.FeatureSchema},
+	}
+	if card.Params = params.Set(c.Params).Schema(); card.Params != nil {
+		card.Features = append(card.Features, api.FeatureParams)
 	}
 	if facts, err := agent.Lookup(c.Agent); err == nil {
 		card.Agent = &facts.Agent
@@ -55,7 +59,7 @@ func (s *Server) rootCard() api.Card {
 
 func (s *Server) choices() (choices []api.Choice) {
 	for _, e := range s.registry.All() {
-		choices = append(choices, api.Choice{Name: e.Name, Description: e.Description})
+		choices = append(choices, api.Choice{Name: e.Name, Description: e.Description, Params: params.Set(e.Params).Schema()})
 	}
 	return choices
 }

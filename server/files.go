@@ -51,7 +51,7 @@ func (v visit) readJSON(ctx context.Context, body io.Reader, length int64, held 
 	if err != nil {
 		return wire.Request{}, err
 	}
-	return wire.DecodeRequest(data)
+	return wire.DecodeRequestFor(data, len(v.Params) > 0)
 }
 
 func (v visit) readUpload(r *http.Request, body io.Reader, boundary string, held *lease, into *engine.Request) error {

@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Conversation is one of a caller's conversations, as a list shows it.
 type Conversation struct {
@@ -30,8 +33,10 @@ type Transcript struct {
 type Turn struct {
 	RunID string `json:"run_id,omitzero"`
 	// Status is [StatusSucceeded], or that of a run under way. A turn that failed is not kept.
-	Status     string    `json:"status"`
-	Input      string    `json:"input"`
-	Result     string    `json:"result"`
-	FinishedAt time.Time `json:"finished_at,omitzero"`
+	Status string `json:"status"`
+	Input  string `json:"input"`
+	// Params are the values that the turn ran with, if the capability has parameters.
+	Params     *json.RawMessage `json:"params,omitzero"`
+	Result     string           `json:"result"`
+	FinishedAt time.Time        `json:"finished_at,omitzero"`
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"relay/caller/api"
 	"relay/internal/auth"
 	"relay/internal/engine"
@@ -41,15 +43,16 @@ type line struct {
 
 // RunFields are those that only the line of a run has.
 type RunFields struct {
-	RunID           string     `json:"run_id"`
-	DurationMS      int64      `json:"duration_ms"`
-	InputBytes      int        `json:"input_bytes"`
-	OutputBytes     int        `json:"output_bytes"`
-	InputFileBytes  int64      `json:"input_file_bytes,omitzero"`
-	OutputFileBytes int64      `json:"output_file_bytes,omitzero"`
-	Usage           *api.Usage `json:"usage,omitzero"`
-	Input           *string    `json:"input,omitzero"`
-	Output          *string    `json:"output,omitzero"`
+	RunID           string         `json:"run_id"`
+	DurationMS      int64          `json:"duration_ms"`
+	InputBytes      int            `json:"input_bytes"`
+	OutputBytes     int            `json:"output_bytes"`
+	InputFileBytes  int64          `json:"input_file_bytes,omitzero"`
+	OutputFileBytes int64          `json:"output_file_bytes,omitzero"`
+	Usage           *api.Usage     `json:"usage,omitzero"`
+	Params          jsontext.Value `json:"params,omitzero"`
+	Input           *string        `json:"input,omitzero"`
+	Output          *string        `json:"output,omitzero"`
 }
 
 // Log appends JSON lines to a file. On nil, its methods do nothing.
@@ -99,6 +102,7 @@ func (l *Log) Run(a engine.Account, secrets []string) {
 	fields := &RunFields{
 		RunID: a.RunID, DurationMS: a.Duration.Milliseconds(), InputBytes: len(a.Input), OutputBytes: len(a.Output),
 		InputFileBytes: wire.TotalSize(a.FilesIn), OutputFileBytes: wire.TotalSize(a.FilesOut), Usage: a.Usage,
+		Params: engine.MaskParams(a.Params, secrets),
 	}
 	if l.withContent {
 		fields.Input, fields.Output = new(redact.String(string(a.Input), secrets)), new(string(a.Output))

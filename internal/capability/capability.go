@@ -132,6 +132,7 @@ func (h Host) prepare(spec Spec, space string, previous *Capability) (_ *Capabil
 	}
 	config.Name, config.Limits, config.Secrets = spec.Name, spec.Limits(), c.Secrets
 	config.ShareStderr, config.TakesFiles, config.Approve = spec.ShareStderr, spec.Files, spec.Approve
+	config.Params, config.Args = spec.Params, command.Args[1:]
 	budgets, _ := spec.budgets() // Check has passed them
 	c.Meter = h.Ledger.Meter(space, spec.Name, budgets)
 	config.Meter = c.Meter

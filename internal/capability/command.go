@@ -57,7 +57,9 @@ func (h Host) executor(c *Capability, command process.Command, homes string) (en
 		})
 		runner = c.pool
 	}
-	if err != nil || spec.Agent == "" {
+	if spec.Agent == "" && len(spec.Params) > 0 {
+		return withParams{runner, spec.Params, command.Args[1:]}, err
+	} else if err != nil || spec.Agent == "" {
 		return engine.Plain{Command: runner}, err
 	}
 	if !spec.Sandbox && h.Store != nil && spec.Agent == "codex" { // the others read only their workspace
@@ -71,7 +73,9 @@ func (h Host) executor(c *Capability, command process.Command, homes string) (en
 	if spec.Sandbox {
 		config.Sandbox = &sandbox.Config{Read: spec.SandboxRead, Write: spec.SandboxWrite, Connect: spec.SandboxConnect}
 	}
-	c.agent, err = agent.New(config, command, runner)
+	if c.agent, err = agent.New(config, command, runner); len(spec.Params) > 0 {
+		return agentWithParams{c.agent, spec.Params}, err
+	}
 	return c.agent, err
 }
 

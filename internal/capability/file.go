@@ -14,6 +14,7 @@ import (
 
 	"relay/caller/api"
 	"relay/internal/option"
+	"relay/internal/params"
 	"relay/internal/text"
 )
 
@@ -79,6 +80,7 @@ func decode(saved string) (specs []Spec, err error) {
 	for i, field := range fields {
 		fields[i].Type = cmp.Or(types[field.Tag.Get("type")], field.Type)
 	}
+	fields = append(fields, reflect.StructField{Name: "ParamsTable", Tag: `toml:"params"`, Type: reflect.TypeFor[map[string]params.Param]()})
 	file := reflect.New(reflect.StructOf([]reflect.StructField{
 		{Name: "Capabilities", Tag: `toml:"capabilities"`, Type: reflect.MapOf(reflect.TypeFor[string](), reflect.StructOf(fields))},
 		{Name: "Relay", Tag: `toml:"relay"`, Type: reflect.TypeFor[map[string]any]()},
@@ -89,7 +91,8 @@ func decode(saved string) (specs []Spec, err error) {
 	for name, table := range file.Elem().Field(0).Seq2() {
 		var spec Spec
 		copyFields(reflect.ValueOf(&spec).Elem(), table)
-		spec.Name = name.String()
+		declared, _ := reflect.TypeAssert[map[string]params.Param](table.FieldByName("ParamsTable"))
+		spec.Name, spec.Params = name.String(), inFileOrder(saved, name.String(), declared)
 		specs = append(specs, spec)
 	}
 	slices.SortFunc(specs, func(a, b Spec) int { return cmp.Compare(a.Name, b.Name) })

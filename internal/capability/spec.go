@@ -16,6 +16,7 @@ import (
 
 	"relay/internal/engine"
 	"relay/internal/exec/agent"
+	"relay/internal/params"
 )
 
 const maxPrestart = 64
@@ -69,7 +70,9 @@ type Spec struct {
 	MaxConversations int           `toml:"max_conversations" type:"limit" placeholder:"1000" group:"Limits" help:"Conversations kept."`
 	MaxHistoryBytes  int           `toml:"max_history_bytes" type:"limit" placeholder:"262144" group:"Limits" help:"History kept for each conversation."`
 
-	Command []string `toml:"command" arg:"" optional:"" passthrough:"partial" help:"The program and its arguments, after --."`
+	// Params has no flag, and decode reads its table.
+	Params  []params.Param `toml:"-" kong:"-"`
+	Command []string       `toml:"command" arg:"" optional:"" passthrough:"partial" help:"The program and its arguments, after --."`
 }
 
 // WithDefaults fills in what is zero. Apply it once: afterwards a StopGrace of zero means none.
@@ -126,6 +129,9 @@ func (s Spec) Check() error {
 		return fmt.Errorf("the name %q must be one line of text", s.Name)
 	}
 	if _, err := s.budgets(); err != nil {
+		return err
+	}
+	if err := s.checkParams(); err != nil {
 		return err
 	}
 	for field, value := range reflect.ValueOf(s).Fields() {

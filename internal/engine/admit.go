@@ -7,9 +7,12 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"relay/caller/api"
 	"relay/internal/auth"
 	"relay/internal/files"
+	"relay/internal/params"
 	"relay/internal/redact"
 	"relay/internal/text"
 	"relay/internal/throttle"
@@ -35,6 +38,10 @@ type Request struct {
 	preparedFor *settings
 	// followed is set if the request is to continue.
 	followed followed
+	// Params is made of givenParams, as they were sent, and earlierParams, those of the turn before.
+	givenParams, earlierParams jsontext.Value
+	// badParams refuses a follow-up, once it is known to have something to follow.
+	badParams error
 }
 
 // enter returns a new run, which is on disk and must be worked, or the earlier one that the request repeats.
@@ -49,6 +56,12 @@ func (e *Engine) enter(request Request) (r *run, isNew bool, err error) {
 	}
 	if request.Continue {
 		request.followed = e.follow(request)
+	}
+	if request.givenParams, request.Params = request.Params, nil; request.isFollowUp() {
+		request.earlierParams = e.paramsBefore(request)
+		request.badParams = request.preparedFor.bind(&request)
+	} else if err := request.preparedFor.bind(&request); err != nil {
+		return nil, false, err
 	}
 	r = e.runFor(request)
 	for {
@@ -105,8 +118,9 @@ func (e *Engine) runFor(request Request) *run {
 	caller := request.caller
 	r := newRun(record{
 		ID: wire.NewID("run_", e.config().Node), CallerID: caller.ID, Share: caller.FairnessKey(), Caller: caller.Label, Address: caller.Address,
-		Preview: preview(request.Input, e.config().Secrets), RequestSize: len(request.Input), Created: time.Now(),
-		Continues: cmp.Or(request.ConversationID, request.followed.conversationID),
+		Preview: preview(request.Input, request.Params, e.config().Secrets), Params: request.Params, Created: time.Now(),
+		RequestSize: len(request.Input) + len(request.Params) + len(request.OutputSchema),
+		Continues:   cmp.Or(request.ConversationID, request.followed.conversationID),
 	})
 	if request.IdempotencyKey != "" {
 		r.record.Key, r.record.Fingerprint = request.key(), request.fingerprint()
@@ -119,9 +133,12 @@ func (e *Engine) runFor(request Request) *run {
 	return r
 }
 
-func preview(input []byte, secrets []string) string {
+func preview(input, values []byte, secrets []string) string {
 	// Masked before the last cut, which could leave half a secret.
 	start := redact.String(string(text.Head(input, 8*previewBytes)), secrets)
+	if values != nil {
+		start += " " + strings.Join(params.Pairs(MaskParams(values, secrets)), " ")
+	}
 	return text.Head(strings.Join(strings.Fields(text.Printable(start)), " "), previewBytes)
 }
 
@@ -160,6 +177,8 @@ func (e *Engine) joinOrReserve(r *run) (first *run, err error) {
 
 func (e *Engine) reserve(r *run) (err error) {
 	if r.turn, err = e.turnFor(r); err != nil {
+		return err
+	} else if err := r.request.badParams; err != nil {
 		return err
 	} else if err := e.queue.check(r, e.config().Approve); err != nil {
 		return err

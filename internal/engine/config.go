@@ -7,6 +7,7 @@ import (
 
 	"relay/internal/auth"
 	"relay/internal/files"
+	"relay/internal/params"
 	"relay/internal/store"
 )
 
@@ -29,6 +30,9 @@ type Config struct {
 	Node        string
 	Executor    Executor
 	ShareStderr bool
+	// Params are those that a request may set, and Args the arguments that they go into.
+	Params params.Set
+	Args   []string
 	// Approve holds each run until the publisher decides, or for ApprovalTimeout.
 	Approve bool
 	// Meter, if set, keeps runs within budgets and records what they use.

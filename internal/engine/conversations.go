@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"relay/internal/files"
 )
 
@@ -12,6 +14,9 @@ const minHistoryBudget = 96 << 20
 
 // savedConversation is all of a conversation but its turns. Its JSON is part of the state folder's format.
 type savedConversation struct {
+	// Params are those of the last turn that succeeded.
+	Params jsontext.Value `json:"params,omitzero"`
+
 	ID       string `json:"id"`
 	CallerID string `json:"owner"`
 	Share    string `json:"share"`

@@ -40,7 +40,7 @@ func (r Request) key() string {
 
 func (r Request) fingerprint() string {
 	hash, rest := sha256.New(), r.Request
-	rest.Input = nil
+	rest.Input, rest.Params = nil, r.paramsAsked()
 	hash.Write(rest.Encode())
 	if r.Folder != nil && len(r.Folder.Inputs) > 0 {
 		hash.Write(wire.Marshal(r.Folder.Inputs))

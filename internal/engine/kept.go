@@ -113,7 +113,7 @@ func (e *Engine) makeRoomForRun(share string) error {
 	for _, r := range slices.Backward(e.list(func(r *record) bool { return r.Share == share && r.State.finished() })) {
 		if r.record.RequestSize > 0 && !k.bytes.Allows(share) {
 			k.bytes.Add(share, -int64(r.record.RequestSize))
-			r.update(func() { r.record.RequestSize, r.request.Input = 0, nil })
+			r.update(func() { r.record.RequestSize, r.record.Params, r.request.Input = 0, nil, nil })
 			e.journal.dropRequest(&r.record)
 		}
 	}

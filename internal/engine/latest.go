@@ -79,10 +79,10 @@ func (e *Engine) readSeed(r *run, request Request) (*seed, error) {
 	was, input := r.snapshot(), e.inputOf(r)
 	gone := cannotContinue("your latest request, %s, is no longer kept whole", was.ID)
 	b, err := r.loadBody(e.journal)
-	if err != nil || len(input) == 0 && was.Preview != "" {
+	if err != nil || len(input)+len(was.Params) == 0 && was.Preview != "" {
 		return nil, gone
 	}
-	s := &seed{run: r, turn: savedTurn{RunID: was.ID, At: was.Finished, User: string(input), Assistant: string(resultOf(b.Log.Output))}}
+	s := &seed{run: r, turn: savedTurn{RunID: was.ID, At: was.Finished, Params: was.Params, User: string(input), Assistant: string(resultOf(b.Log.Output))}}
 	finder, hasCheckouts := request.preparedFor.Executor.(BaseFinder)
 	if !hasCheckouts || was.Commit == "" {
 		return s, nil

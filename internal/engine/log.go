@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"relay/caller/api"
 	"relay/internal/auth"
 )
@@ -18,7 +20,8 @@ type Account struct {
 	// Outcome is "ok" or an error code.
 	Outcome  string
 	Duration time.Duration
-	// Input is as the caller sent it, secrets and all.
+	// Params and Input are as the caller sent them, secrets and all.
+	Params            jsontext.Value
 	Input, Output     []byte
 	FilesIn, FilesOut []api.File
 	Usage             *api.Usage
@@ -30,7 +33,7 @@ const OK = "ok"
 func (e *Engine) account(outcome *record, input, output []byte) Account {
 	a := Account{
 		RunID: outcome.ID, Capability: e.config().Name, Caller: outcome.Caller, Address: outcome.Address, Named: strings.HasPrefix(outcome.CallerID, auth.KeyPrefix),
-		Outcome: OK, Duration: outcome.Finished.Sub(outcome.Created), Input: input, Output: output, FilesIn: outcome.Attached, FilesOut: outcome.files(),
+		Outcome: OK, Duration: outcome.Finished.Sub(outcome.Created), Params: outcome.Params, Input: input, Output: output, FilesIn: outcome.Attached, FilesOut: outcome.files(),
 	}
 	if outcome.Failure != nil {
 		a.Outcome, a.Usage = string(outcome.Failure.Code), outcome.Failure.Usage

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"relay/caller/api"
 	"relay/internal/text"
 )
@@ -19,6 +21,8 @@ type record struct {
 	CallerID string `json:"owner"`
 	Share    string `json:"share"`
 	Preview  string `json:"preview"`
+	// Params are the values that it runs with. They are dropped with the request.
+	Params jsontext.Value `json:"params,omitzero"`
 	// Caller and Address are for the publisher to see.
 	Caller  string `json:"caller,omitzero"`
 	Address string `json:"address,omitzero"`

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -48,10 +49,17 @@ func (e *Engine) prepareAgain(r *run) error {
 	} else if len(r.record.Attached) > 0 && !r.config.TakesFiles {
 		return api.InvalidRequest.Errorf("the capability stopped taking files while the run waited").WithHint("nothing ran, so ask again without them")
 	}
-	err := r.config.prepare(&request)
+	// The values stay as they were approved, so a new default does not replace an old one.
+	request.earlierParams = request.Params
+	err := cmp.Or(r.config.bind(&request), r.config.prepare(&request))
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	r.update(func() { r.request.Input, r.request.Folder = request.Input, request.Folder })
+	r.update(func() {
+		r.request.Input, r.request.Folder, r.request.Params, r.record.Params = request.Input, request.Folder, request.Params, request.Params
+	})
+	if r.turn != nil {
+		r.turn.params = request.Params
+	}
 	return err
 }
 

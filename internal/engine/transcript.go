@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -73,7 +74,9 @@ func (s Session) Transcript(id string, page wire.Page) (reply wire.TranscriptPag
 			continue
 		}
 		turn.Input, turn.Result = strings.ToValidUTF8(turn.Input, "\ufffd"), strings.ToValidUTF8(turn.Result, "\ufffd")
-		reply.Turns, size = append(reply.Turns, turn), size+len(turn.Input)+len(turn.Result)
+		if reply.Turns, size = append(reply.Turns, turn), size+len(turn.Input)+len(turn.Result); turn.Params != nil {
+			size += len(*turn.Params)
+		}
 	}
 	return reply, nil
 }
@@ -114,13 +117,20 @@ func (c *conversationCopy) turn(number int, e *Engine) (_ api.Turn, err error) {
 		if status == api.StatusSucceeded { // since the copy, which lacks its answer
 			status = api.StatusRunning
 		}
-		return api.Turn{RunID: r.record.ID, Status: status, Input: string(e.inputOf(r))}, nil
+		return api.Turn{RunID: r.record.ID, Status: status, Input: string(e.inputOf(r)), Params: shownParams(r.snapshot().Params)}, nil
 	case e.journal == nil:
 		saved = c.turns[number-c.First]
 	default:
 		saved, err = e.journal.loadTurn(c.ID, number)
 	}
-	return api.Turn{RunID: saved.RunID, Status: api.StatusSucceeded, Input: saved.User, Result: saved.Assistant, FinishedAt: shown(saved.At)}, err
+	return api.Turn{RunID: saved.RunID, Status: api.StatusSucceeded, Input: saved.User, Params: shownParams(saved.Params), Result: saved.Assistant, FinishedAt: shown(saved.At)}, err
+}
+
+func shownParams(values []byte) *json.RawMessage {
+	if len(values) == 0 {
+		return nil
+	}
+	return new(json.RawMessage(values))
 }
 
 // isShown includes a conversation whose first turn is under way.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"relay/caller/api"
 	"relay/conversation"
 	"relay/internal/wire"
@@ -12,8 +14,9 @@ import (
 
 // savedTurn is one request and its answer. Its JSON is part of the state folder's format.
 type savedTurn struct {
-	RunID string    `json:"run_id,omitzero"`
-	At    time.Time `json:"at,omitzero"`
+	RunID  string         `json:"run_id,omitzero"`
+	At     time.Time      `json:"at,omitzero"`
+	Params jsontext.Value `json:"params,omitzero"`
 	// The texts need not be UTF-8, so they are saved after the JSON.
 	User, Assistant string `json:"-"`
 }
@@ -26,6 +29,7 @@ type turn struct {
 	seed *seed
 
 	// Only the run's own goroutine uses the rest.
+	params  jsontext.Value
 	earlier []savedTurn
 	history conversation.History
 }
@@ -40,7 +44,7 @@ type turnOutcome struct {
 
 // turnFor returns nil for a run outside a conversation.
 func (e *Engine) turnFor(r *run) (*turn, error) {
-	request, t := r.request, &turn{seed: r.request.followed.seed}
+	request, t := r.request, &turn{seed: r.request.followed.seed, params: r.request.Params}
 	if err := request.followed.err; err != nil {
 		return nil, err
 	} else if earlier := cmp.Or(r.record.Continues, request.ForkID); earlier != "" {
@@ -138,7 +142,7 @@ func (e *Engine) loadHistory(t *turn) {
 	}
 	t.history.Truncated = source.Truncated || len(t.earlier) < source.Next-source.First
 	for _, earlier := range t.earlier {
-		t.history.Turns = append(t.history.Turns, conversation.Turn{User: earlier.User, Assistant: earlier.Assistant})
+		t.history.Turns = append(t.history.Turns, conversation.Turn{User: e.config().Params.Tell(earlier.User, earlier.Params), Assistant: earlier.Assistant})
 	}
 	if last := len(t.earlier) - 1; last >= 0 {
 		latest := t.history.Turns[last]
@@ -153,6 +157,7 @@ func (t *turn) answered(latest savedTurn, thread string, limit int) *turnOutcome
 	kept := len(history.Turns) - 1
 	latest.User, latest.Assistant = history.Turns[kept].User, history.Turns[kept].Assistant
 	after := &turnOutcome{savedConversation: t.target.savedConversation, added: 1, droppedFrom: t.target.First}
+	latest.Params, after.Params = t.params, t.params
 	after.turns = slices.Concat(t.earlier[len(t.earlier)-kept:], []savedTurn{latest})
 	if len(t.earlier) != after.Next-after.First { // it is a fork, it has a seed, or some turn was damaged
 		after.added = len(after.turns)
@@ -160,7 +165,7 @@ func (t *turn) answered(latest savedTurn, thread string, limit int) *turnOutcome
 	after.Next += after.added
 	after.First, after.Size = after.Next-len(after.turns), 0
 	for _, one := range after.turns {
-		after.Size += len(one.User) + len(one.Assistant) + turnOverhead
+		after.Size += len(one.Params) + len(one.User) + len(one.Assistant) + turnOverhead
 	}
 	after.Thread, after.Truncated, after.LastUsed = thread, history.Truncated, latest.At
 	return after

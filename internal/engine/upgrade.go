@@ -76,7 +76,7 @@ func (j *journal) upgradeConversation(value []byte) []store.Change {
 		return nil
 	}
 	c := &turnOutcome{savedConversation: old.savedConversation, added: len(old.Turns)}
-	c.Share, c.Family, c.Title, c.Next, c.Created = formerShare(c.CallerID, ""), c.ID, preview(old.Turns[0][0], nil), len(old.Turns), c.LastUsed
+	c.Share, c.Family, c.Title, c.Next, c.Created = formerShare(c.CallerID, ""), c.ID, preview(old.Turns[0][0], nil, nil), len(old.Turns), c.LastUsed
 	for _, texts := range old.Turns {
 		c.turns = append(c.turns, savedTurn{User: string(texts[0]), Assistant: string(texts[1])})
 	}

@@ -147,7 +147,8 @@ func (r *Run) Decide(refusal error) error { return r.session.engine.decide(r.run
 
 // Owned returns the run as the publisher sees it.
 func (r *Run) Owned() wire.OwnedRun {
-	return wire.OwnedRun{Run: r.Summary(), Capability: r.session.engine.config().Name, Caller: r.run.record.Caller, Address: r.run.record.Address}
+	config, record := r.session.engine.config(), r.run.snapshot()
+	return wire.OwnedRun{Run: r.Summary(), Capability: config.Name, Caller: record.Caller, Address: record.Address, Params: MaskParams(record.Params, config.Secrets)}
 }
 
 const maxShownChanges = 1 << 20
@@ -160,7 +161,7 @@ func (r *Run) Inspect() wire.OwnedRun {
 	r.run.mu.Lock()
 	request := r.run.request
 	r.run.mu.Unlock()
-	owned.ChangesBase = request.Base
+	owned.ChangesBase, owned.OutputSchema = request.Base, MaskParams(request.OutputSchema, e.config().Secrets)
 	if patch, err := os.Open(request.Folder.ChangesFile()); err == nil {
 		defer patch.Close()
 		start, _ := io.ReadAll(io.LimitReader(patch, maxShownChanges))

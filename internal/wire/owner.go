@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"relay/caller/api"
 )
 
@@ -50,6 +52,10 @@ type KeyList struct {
 // OwnedRun is a run as the relay's owner sees it.
 type OwnedRun struct {
 	api.Run
+	// Params are the values that it runs with. OutputSchema is set only with Input, until the run ends.
+	Params       jsontext.Value `json:"params,omitzero"`
+	OutputSchema jsontext.Value `json:"output_schema,omitzero"`
+
 	Capability string `json:"capability"`
 	Caller     string `json:"caller"`
 	Address    string `json:"address"`

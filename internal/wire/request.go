@@ -87,7 +87,10 @@ var fieldTypes = map[jsontext.Pointer]string{
 }
 
 // DecodeRequest reads a request's body.
-func DecodeRequest(data []byte) (Request, error) {
+func DecodeRequest(data []byte) (Request, error) { return DecodeRequestFor(data, false) }
+
+// DecodeRequestFor lets the body go without input if the capability takes parameters.
+func DecodeRequestFor(data []byte, takesParams bool) (Request, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	var body requestBody
 	if err := Unmarshal(data, &body); err != nil {
@@ -99,7 +102,7 @@ func DecodeRequest(data []byte) (Request, error) {
 	request := Request{Input: body.Input, NewConversation: body.NewConversation, ConversationID: body.ConversationID, ForkID: body.ForkID, Continue: body.Continue, Base: body.Base}
 	request.Params, request.OutputSchema = unlessNull(body.Params), unlessNull(body.OutputSchema)
 	switch {
-	case body.Input == nil && body.InputBase64 == nil && request.Params == nil:
+	case body.Input == nil && body.InputBase64 == nil && request.Params == nil && !takesParams:
 		return Request{}, api.InvalidRequest.Errorf("the body has no input")
 	case body.Input != nil && body.InputBase64 != nil:
 		return Request{}, api.InvalidRequest.Errorf("the body has both input and input_base64").WithHint("send only one of them")

@@ -17,7 +17,7 @@ const unbuffered = "PYTHONUNBUFFERED"
 // withheld never passes from relay's environment to a command.
 var withheld = []string{
 	"RELAY_ACCESS_KEY", "RELAY_CALLER_ID", "RELAY_RUNNER_KEY", "RELAY_TARGET", "RELAY_STATE_DIR", RunIDVariable,
-	"RELAY_INPUT_DIR", "RELAY_OUTPUT_DIR", "RELAY_CALLER_NAME",
+	"RELAY_INPUT_DIR", "RELAY_OUTPUT_DIR", "RELAY_CALLER_NAME", "RELAY_OUTPUT_SCHEMA",
 	// These can hang a nested Claude Code.
 	"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT",
 }
@@ -46,7 +46,7 @@ func (e Environment) Build(dir string) ([]string, error) {
 	}
 	for _, entry := range os.Environ() {
 		name := variableName(entry)
-		if slices.Contains(withheld, name) || e.holdsSecret(entry) || e.Clean && !isEssential(name) {
+		if isWithheld(name) || e.holdsSecret(entry) || e.Clean && !isEssential(name) {
 			continue
 		}
 		if name == "PWD" {
@@ -100,7 +100,7 @@ func (e Environment) resolve(entry string) (string, error) {
 		return "", fmt.Errorf("--env takes NAME or NAME=VALUE")
 	case e.holdsSecret(entry):
 		return "", fmt.Errorf("an --env value holds the access key, which the command never gets: remove it")
-	case slices.Contains(withheld, variableName(entry)):
+	case isWithheld(variableName(entry)):
 		return "", fmt.Errorf("--env %s: relay never passes that variable to the command; remove it", name)
 	}
 	return entry, nil
@@ -116,6 +116,10 @@ func variableName(entry string) string {
 		return strings.ToUpper(name)
 	}
 	return name
+}
+
+func isWithheld(name string) bool {
+	return slices.Contains(withheld, name) || strings.HasPrefix(name, "RELAY_PARAM_")
 }
 
 func isEssential(name string) bool {

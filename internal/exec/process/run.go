@@ -27,8 +27,9 @@ type Job struct {
 	Dir string
 	// Env adds to, or replaces, the command's variables.
 	Env []string
-	// Args follow the command's own.
-	Args []string
+	// Args follow the command's own, less the last Replaces of those.
+	Args     []string
+	Replaces int
 	// Reads and Writes are the paths that a sandbox must open to this job.
 	Reads, Writes []string
 	// Stdout and Stderr must not block; their errors are ignored.
@@ -62,7 +63,7 @@ func (c Command) Run(ctx context.Context, job Job) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	c.Guardian.replace("", mark)
-	c.Args = slices.Concat(c.Args, job.Args)
+	c.Args = slices.Concat(c.Args[:len(c.Args)-job.Replaces], job.Args)
 	if job.Dir != "" {
 		c.Dir, job.Env = job.Dir, append(slices.Clip(job.Env), "PWD="+job.Dir)
 	}
