@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -68,6 +67,11 @@ func (claude) invoke(t turn) (invocation, error) {
 	if _, err := os.Stat(claudeManagedDir); err == nil {
 		how.reads = append(how.reads, claudeManagedDir)
 	}
+	if how.adapt, err = claudeInput(t); err != nil {
+		return invocation{}, err
+	} else if how.adapt != nil {
+		args = append(args, "--input-format=stream-json")
+	}
 	how.args, how.writes = slices.Concat(args, option("--resume", t.thread), option("--model", t.model), t.extraArgs), []string{t.home}
 	return how, nil
 }
@@ -122,7 +126,7 @@ func replaceClaudeFile(dir, name string, data []byte) error {
 	return os.Rename(next.Name(), filepath.Join(dir, name))
 }
 
-var claudeFaultyKey = regexp.MustCompile(`settings\.json \(([^)]+)\)`)
+var claudeFaultyKey = lazyRegexp(`settings\.json \(([^)]+)\)`)
 
 // validate starts Claude with no prompt. Given one, it would go on without
 // any of the settings if a single value was wrong.
@@ -131,7 +135,7 @@ func (c *claudeSettings) validate(args []string, emptyHome string) error {
 	_, said, err := c.askWith(env, append(slices.Clone(args), "--safe-mode", "--print")...)
 	if strings.Contains(said, "did not load") {
 		key := "a value"
-		if found := claudeFaultyKey.FindStringSubmatch(said); found != nil {
+		if found := claudeFaultyKey().FindStringSubmatch(said); found != nil {
 			key = oneLine(found[1], maxToolName)
 		}
 		return fmt.Errorf("claude rejects %s in %s, and would drop your deny rules with it: run claude doctor, and correct that", key, strings.Join(c.files, " or "))

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,7 +12,7 @@ import (
 	"relay/internal/text"
 )
 
-var claudeAbsoluteRule = regexp.MustCompile(`^((?:Read|Edit|Write|Glob|Grep)\()(//|~/)(.*)\)$`)
+var claudeAbsoluteRule = lazyRegexp(`^((?:Read|Edit|Write|Glob|Grep)\()(//|~/)(.*)\)$`)
 
 // enterCheckout makes the settings, which were read in the publisher's folder, hold in the checkout.
 func (c *claudeSettings) enterCheckout() {
@@ -27,7 +26,7 @@ func (c *claudeSettings) enterCheckout() {
 		if !slices.Contains(c.denied, rule) {
 			c.denied = append(c.denied, rule)
 		}
-		if parts := claudeAbsoluteRule.FindStringSubmatch(rule); parts != nil {
+		if parts := claudeAbsoluteRule().FindStringSubmatch(rule); parts != nil {
 			start := map[string]string{"//": "/", "~/": filepath.ToSlash(c.userHome)}[parts[2]]
 			for _, pattern := range twins(path.Join(start, parts[3])) {
 				c.denied = append(c.denied, parts[1]+pattern+")")

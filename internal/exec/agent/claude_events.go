@@ -5,7 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"relay/caller/api"
 )
@@ -42,6 +45,9 @@ type claudeReader struct {
 	id       string
 	streamed bool
 	output   int64
+	// offered is the latest input of claudeAnswerTool as the model wrote it, and offering says that more is coming.
+	offered  []byte
+	offering bool
 }
 
 func (r *claudeReader) read(line []byte, into *report) bool {
@@ -86,7 +92,11 @@ func (r *claudeReader) stream(line []byte, into *report) bool {
 			Type    string        `json:"type"`
 			Message claudeMessage `json:"message"`
 			Usage   claudeUsage   `json:"usage"`
-			Delta   struct {
+			Block   struct {
+				Name string `json:"name"`
+			} `json:"content_block"`
+			Delta struct {
+				JSON       string `json:"partial_json"`
 				Type       string `json:"type"`
 				Text       string `json:"text"`
 				StopReason string `json:"stop_reason"`
@@ -96,6 +106,12 @@ func (r *claudeReader) stream(line []byte, into *report) bool {
 	switch event := wrapped.Event; {
 	case event.Type == "message_start":
 		r.begin(event.Message, into)
+	case event.Type == "content_block_start":
+		if r.offering = event.Block.Name == claudeAnswerTool; r.offering {
+			r.offered = nil
+		}
+	case event.Delta.Type == "input_json_delta" && r.offering && len(r.offered) <= into.maxAnswer:
+		r.offered = append(r.offered, event.Delta.JSON...)
 	case event.Delta.Type == "text_delta":
 		r.streamed = true
 		into.draft(event.Delta.Text)
@@ -164,15 +180,16 @@ func (r *claudeReader) assistant(line []byte, into *report) bool {
 
 func (r *claudeReader) result(line []byte, into *report) bool {
 	event, ok := decode[struct {
-		Subtype    string      `json:"subtype"`
-		Result     string      `json:"result"`
-		StopReason string      `json:"stop_reason"`
-		IsError    bool        `json:"is_error"`
-		Errors     []string    `json:"errors"`
-		APIError   string      `json:"api_error"`
-		Status     int         `json:"api_error_status"`
-		Cost       float64     `json:"total_cost_usd"`
-		Usage      claudeUsage `json:"usage"`
+		Subtype    string         `json:"subtype"`
+		Result     string         `json:"result"`
+		StopReason string         `json:"stop_reason"`
+		IsError    bool           `json:"is_error"`
+		Errors     []string       `json:"errors"`
+		APIError   string         `json:"api_error"`
+		Status     int            `json:"api_error_status"`
+		Cost       float64        `json:"total_cost_usd"`
+		Usage      claudeUsage    `json:"usage"`
+		Structured jsontext.Value `json:"structured_output"`
 	}](line)
 	if !ok {
 		return false
@@ -180,6 +197,11 @@ func (r *claudeReader) result(line []byte, into *report) bool {
 	if usage := event.Usage.tokens(); usage != (api.Usage{}) {
 		usage.CostUSD = event.Cost
 		into.setUsage(usage)
+	}
+	if event.Structured.Kind() == '{' || event.Subtype == "error_max_structured_output_retries" {
+		into.setAnswer(string(r.structuredAnswer(event.Structured)))
+		into.finished, into.recovered = true, event.IsError // relay's own check says what is wrong with it
+		return true
 	}
 	gaveUp := event.IsError && event.APIError == "max_output_tokens" && len(r.text) > 0
 	if event.IsError && !gaveUp {
@@ -198,4 +220,13 @@ func (r *claudeReader) result(line []byte, into *report) bool {
 	}
 	into.finished, into.recovered, into.truncated = true, gaveUp, gaveUp || claudeCut(event.StopReason) || event.StopReason == "refusal"
 	return true
+}
+
+// structuredAnswer prefers the model's own spelling of the value, as Claude rounds long numbers.
+func (r *claudeReader) structuredAnswer(accepted []byte) []byte {
+	theirs, isSet := decode[map[string]any](accepted)
+	if written, _ := decode[map[string]any](r.offered); isSet && theirs != nil && !reflect.DeepEqual(theirs, written) {
+		return accepted
+	}
+	return r.offered
 }

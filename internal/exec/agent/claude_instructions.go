@@ -15,10 +15,10 @@ import (
 const claudeImportDepth = 4
 
 var (
-	claudeCode   = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
-	claudeImport = regexp.MustCompile(`(?:^|\s)@((?:\\ |[^\s\\#])+)`)
+	claudeCode   = lazyRegexp("(?s)```.*?```|`[^`\n]*`")
+	claudeImport = lazyRegexp(`(?:^|\s)@((?:\\ |[^\s\\#])+)`)
 	// claudeWildcards turns a quoted pattern into an expression that errs towards matching.
-	claudeWildcards = regexp.MustCompile(`(\\\*)+/?|\\\?|\\\[.*\\\]|\\\{.*\\\}|\\\\`)
+	claudeWildcards = lazyRegexp(`(\\\*)+/?|\\\?|\\\[.*\\\]|\\\{.*\\\}|\\\\`)
 )
 
 // writeInstructions makes a CLAUDE.md in folder of those that --restricted leaves out.
@@ -80,7 +80,7 @@ func (c *claudeSettings) writeInstructions(folder string) error {
 
 // claudeImports returns the paths that instructions name as @path.
 func claudeImports(instructions string) (paths []string) {
-	for _, found := range claudeImport.FindAllStringSubmatch(claudeCode.ReplaceAllString(instructions, ""), -1) {
+	for _, found := range claudeImport().FindAllStringSubmatch(claudeCode().ReplaceAllString(instructions, ""), -1) {
 		paths = append(paths, strings.ReplaceAll(found[1], `\ `, " "))
 	}
 	return paths
@@ -126,7 +126,7 @@ func (c *claudeSettings) withholds(file string, denied []string) bool {
 		patterns = append(patterns, claudePattern(fmt.Sprint(pattern)))
 	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		expression := claudeWildcards.ReplaceAllString(regexp.QuoteMeta(strings.TrimSuffix(pattern, "/")), ".*")
+		expression := claudeWildcards().ReplaceAllString(regexp.QuoteMeta(strings.TrimSuffix(pattern, "/")), ".*")
 		matched, err := regexp.MatchString("(?i)^"+expression+"(/|$)", claudePattern(file))
 		return matched || err != nil
 	})

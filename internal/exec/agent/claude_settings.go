@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -24,12 +23,12 @@ var claudeManagedDir = cmp.Or(map[string]string{
 
 var (
 	// Claude trusts the file that relay writes more than a workspace's, so only these move up from there.
-	claudeWorkspaceKey = regexp.MustCompile(`^(permissions|hooks|env|apiKeyHelper|awsAuthRefresh|awsCredentialExport|gcpAuthRefresh|` +
+	claudeWorkspaceKey = lazyRegexp(`^(permissions|hooks|env|apiKeyHelper|awsAuthRefresh|awsCredentialExport|gcpAuthRefresh|` +
 		`model|fallbackModel|availableModels|modelOverrides|effortLevel|alwaysThinkingEnabled|language|outputStyle|agent|` +
 		`claudeMdExcludes|respectGitignore|includeGitInstructions|enabledPlugins|disable.*)$`)
 	// These choose programs to run, or files to write.
-	claudeUnsafeVariable = regexp.MustCompile(`(?i)^(HOME|PATH|BASH_ENV|NODE_OPTIONS|(LD|DYLD|GIT|XDG|BUN|OTEL)_.*|CLAUDE_.*(DIRS?|FILE|PATH|PREFIX|WRAPPER))$`)
-	claudeRootedRule     = regexp.MustCompile(`^((?:Read|Edit|Write|Glob|Grep)\()(/(?:[^/].*)?\))$`)
+	claudeUnsafeVariable = lazyRegexp(`(?i)^(HOME|PATH|BASH_ENV|NODE_OPTIONS|(LD|DYLD|GIT|XDG|BUN|OTEL)_.*|CLAUDE_.*(DIRS?|FILE|PATH|PREFIX|WRAPPER))$`)
+	claudeRootedRule     = lazyRegexp(`^((?:Read|Edit|Write|Glob|Grep)\()(/(?:[^/].*)?\))$`)
 	claudeGlobEscaper    = strings.NewReplacer("[", `\[`, "]", `\]`, "*", `\*`)
 )
 
@@ -118,8 +117,8 @@ func (c *claudeSettings) add(file, root string, workspace bool) {
 	}
 	c.files = append(c.files, file)
 	if workspace {
-		maps.DeleteFunc(settings, func(key string, _ any) bool { return !claudeWorkspaceKey.MatchString(key) })
-		maps.DeleteFunc(claudeSection(settings, "env"), func(name string, _ any) bool { return claudeUnsafeVariable.MatchString(name) })
+		maps.DeleteFunc(settings, func(key string, _ any) bool { return !claudeWorkspaceKey().MatchString(key) })
+		maps.DeleteFunc(claudeSection(settings, "env"), func(name string, _ any) bool { return claudeUnsafeVariable().MatchString(name) })
 	}
 	rules, ok := decode[struct {
 		Permissions struct {
@@ -132,7 +131,7 @@ func (c *claudeSettings) add(file, root string, workspace bool) {
 	}
 	// Nobody is there to ask, and a hook must not answer instead.
 	for _, rule := range append(rules.Permissions.Deny, rules.Permissions.Ask...) {
-		if parts := claudeRootedRule.FindStringSubmatch(rule); parts != nil {
+		if parts := claudeRootedRule().FindStringSubmatch(rule); parts != nil {
 			rule = parts[1] + claudePattern(root) + parts[2]
 		}
 		if !strings.Contains(rule, "(!") { // once merged, an exception would reach the rules of other files

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"relay/caller/api"
+	"relay/internal/schema"
 	"relay/internal/wire"
 )
 
@@ -81,8 +82,22 @@ func (codex) invoke(t turn) (invocation, error) {
 	} else if t.thread != "" {
 		args = append(args, "resume", t.thread)
 	}
-	how.args = append(args, "-")
-	return how, nil
+	ofRequest, err := codexRequestArgs(t)
+	how.args = slices.Concat(args, ofRequest, []string{"-"})
+	return how, err
+}
+
+// codexRequestArgs hands over the images, and a schema unless the model would refuse it.
+func codexRequestArgs(t turn) (args []string, err error) {
+	_, images, err := t.copyImages()
+	for _, path := range images {
+		args = append(args, "--image="+path)
+	}
+	if wanted, unusable := schema.Compile(t.schema); unusable == nil && wanted.Strict() {
+		file := filepath.Join(t.scratch, "schema.json")
+		args, err = append(args, "--output-schema="+file), errors.Join(err, os.WriteFile(file, t.schema, 0o600))
+	}
+	return args, err
 }
 
 func (codex) review(s setup) ([]Caveat, error) {

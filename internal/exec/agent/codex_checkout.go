@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,7 +20,7 @@ import (
 // What it would load from the publisher's goes into the turn's home instead.
 
 // Codex trusts that home more than a project, so only these move up from there.
-var codexProjectKey = regexp.MustCompile(`^(model|model_(reasoning_.*|verbosity|context_window|auto_compact_.*|instructions_file)|review_model|personality|service_tier|` +
+var codexProjectKey = lazyRegexp(`^(model|model_(reasoning_.*|verbosity|context_window|auto_compact_.*|instructions_file)|review_model|personality|service_tier|` +
 	`(developer_)?instructions|compact_prompt|project_doc_.*|web_search|tools|tool_output_token_limit|allow_login_shell|shell_environment_policy|features|skills|plugins)$`)
 
 func (c *codexSettings) addProject(dir string, layer codexTable) {
@@ -30,7 +29,7 @@ func (c *codexSettings) addProject(dir string, layer codexTable) {
 	}
 	kept := codexTable{}
 	kept.merge(layer)
-	maps.DeleteFunc(kept, func(key string, _ any) bool { return !codexProjectKey.MatchString(key) })
+	maps.DeleteFunc(kept, func(key string, _ any) bool { return !codexProjectKey().MatchString(key) })
 	maps.DeleteFunc(kept.table("features"), func(_ string, on any) bool { return on != false })
 	delete(kept.table("shell_environment_policy"), "set")
 	if path := kept.text("model_instructions_file"); path != "" && path[0] != '~' {

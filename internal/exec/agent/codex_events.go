@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 // maxCodexTail bounds how much of a thread's file is searched for its usage.
 const maxCodexTail = 8 << 20
 
-var codexStatus = regexp.MustCompile(`status:? (\d{3})\b`)
+var codexStatus = lazyRegexp(`status:? (\d{3})\b`)
 
 type codexReader struct{ completed bool }
 
@@ -83,7 +82,7 @@ func (r *codexReader) read(line []byte, into *report) bool {
 }
 
 func codexStatusIn(message string) (status int) {
-	if match := codexStatus.FindStringSubmatch(message); match != nil {
+	if match := codexStatus().FindStringSubmatch(message); match != nil {
 		status, _ = strconv.Atoi(match[1])
 	}
 	return status

@@ -46,6 +46,11 @@ func (gemini) invoke(t turn) (invocation, error) {
 	if t.allowWrite {
 		mode = "auto_edit"
 	}
+	imageFolder, images, err := t.copyImages()
+	if err != nil {
+		return invocation{}, err
+	}
+	args = append(args, option("--include-directories", imageFolder)...)
 	for _, folder := range t.folders {
 		args = append(args, "--include-directories="+folder)
 	}
@@ -75,11 +80,32 @@ func (gemini) invoke(t turn) (invocation, error) {
 	for name, value := range env {
 		how.env = append(how.env, name+"="+value)
 	}
-	if own.restrictsReading() {
-		// No rule applies to a file that a prompt names as @path.
-		how.adapt = strings.NewReplacer(`\@`, `\@`, "@", `\@`).Replace
+	how.adapt = func(prompt string) string {
+		if own.restrictsReading() {
+			// No rule applies to a file that a prompt names as @path.
+			prompt = strings.NewReplacer(`\@`, `\@`, "@", `\@`).Replace(prompt)
+		}
+		for _, path := range images {
+			prompt += "\n\nAttached image: " + geminiReference(path)
+		}
+		return prompt
 	}
 	return how, own.writePolicy(t.scratch)
+}
+
+// geminiReference is how a prompt has Gemini attach a file.
+func geminiReference(path string) string {
+	if runtime.GOOS == "windows" {
+		return `@"` + path + `"`
+	}
+	reference := "@"
+	for _, char := range path {
+		if strings.ContainsRune(" \t,;!?()[]{}\"'`\\", char) {
+			reference += `\`
+		}
+		reference += string(char)
+	}
+	return reference
 }
 
 func (gemini) review(s setup) ([]Caveat, error) {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -61,16 +60,16 @@ func (geminiReader) read(line []byte, into *report) bool {
 }
 
 var (
-	geminiRetry   = regexp.MustCompile(`^Attempt \d+ failed(?: with status (\d{3}))?[.:]? *(?:Retrying with backoff\.\.\.)?(.*)`)
-	geminiRefusal = regexp.MustCompile(`^  status: (40[13]),?$`)
+	geminiRetry   = lazyRegexp(`^Attempt \d+ failed(?: with status (\d{3}))?[.:]? *(?:Retrying with backoff\.\.\.)?(.*)`)
+	geminiRefusal = lazyRegexp(`^  status: (40[13]),?$`)
 )
 
 // readLog finds the retries, for which there is no event.
 func (geminiReader) readLog(line string, into *report) {
-	if found := geminiRetry.FindStringSubmatch(line); found != nil {
+	if found := geminiRetry().FindStringSubmatch(line); found != nil {
 		status, _ := strconv.Atoi(found[1])
 		into.retrying(status, found[1]+" "+found[2])
-	} else if found := geminiRefusal.FindStringSubmatch(line); found != nil {
+	} else if found := geminiRefusal().FindStringSubmatch(line); found != nil {
 		into.cause, into.refusals = "status "+found[1], 1 // it does not try again
 	} else if strings.Contains(line, "Policy file error in "+geminiRules) {
 		into.failure = "it rejects a rule in the publisher's policies, which gemini names when they start it"

@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"relay/internal/engine"
 )
@@ -36,6 +38,30 @@ func attachedImages(job *engine.Job) (images []image) {
 		}
 	}
 	return images
+}
+
+// copyImages returns a folder in scratch, and the images in it under names of relay's own.
+// The CLIs go by extension, and would read a caller's commas and wildcards as syntax.
+func (t turn) copyImages() (folder string, paths []string, err error) {
+	if len(t.images) == 0 {
+		return "", nil, nil
+	}
+	folder = filepath.Join(t.scratch, "images")
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		return "", nil, err
+	}
+	for i, image := range t.images {
+		path := filepath.Join(folder, fmt.Sprintf("%02d.%s", i+1, strings.TrimPrefix(image.mediaType, "image/")))
+		content, err := os.ReadFile(image.path)
+		if err == nil {
+			err = os.WriteFile(path, content, 0o600)
+		}
+		if err != nil {
+			return "", nil, err
+		}
+		paths = append(paths, path)
+	}
+	return folder, paths, nil
 }
 
 func mediaTypeOf(path string) string {

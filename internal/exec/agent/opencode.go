@@ -65,6 +65,13 @@ func (opencode) invoke(t turn) (invocation, error) {
 	if t.fork {
 		args = append(args, "--fork")
 	}
+	_, images, err := t.copyImages()
+	if err != nil {
+		return invocation{}, err
+	}
+	for _, path := range images {
+		args = append(args, "--file="+path)
+	}
 	return invocation{
 		args:  slices.Concat(args, option("--session", t.thread), option("--model", t.model), t.extraArgs),
 		env:   append(env, opencodeInline+"="+string(wire.Marshal(config))),

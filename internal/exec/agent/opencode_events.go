@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"relay/caller/api"
@@ -96,14 +95,14 @@ func (r *opencodeReader) read(line []byte, into *report) bool {
 	return true
 }
 
-var opencodeLogField = regexp.MustCompile(`([\w.]+)=("(?:[^"\\]|\\.)*"|\S*)`)
+var opencodeLogField = lazyRegexp(`([\w.]+)=("(?:[^"\\]|\\.)*"|\S*)`)
 
 func (r *opencodeReader) readLog(line string, into *report) {
 	if !strings.HasPrefix(line, "timestamp=") {
 		return
 	}
 	fields := map[string]string{}
-	for _, field := range opencodeLogField.FindAllStringSubmatch(line, -1) {
+	for _, field := range opencodeLogField().FindAllStringSubmatch(line, -1) {
 		value, quoted := decode[string]([]byte(field[2]))
 		if !quoted {
 			value = field[2]

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -142,13 +141,13 @@ func (o *opencodeSettings) addFile(path string, managed bool) error {
 	return nil
 }
 
-var opencodeReference = regexp.MustCompile(`(?m)^\s*//.*|\{(env|file):([^}]+)\}`)
+var opencodeReference = lazyRegexp(`(?m)^\s*//.*|\{(env|file):([^}]+)\}`)
 
 // expand fills in {env:NAME} and {file:PATH}.
 func (o *opencodeSettings) expand(saved, dir string) string {
 	for _, kind := range []string{"env", "file"} {
-		saved = opencodeReference.ReplaceAllStringFunc(saved, func(found string) string {
-			parts := opencodeReference.FindStringSubmatch(found)
+		saved = opencodeReference().ReplaceAllStringFunc(saved, func(found string) string {
+			parts := opencodeReference().FindStringSubmatch(found)
 			if parts[1] != kind {
 				return found
 			} else if kind == "env" {

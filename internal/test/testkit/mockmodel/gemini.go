@@ -17,6 +17,7 @@ func (geminiAPI) parse(body []byte) (Request, error) {
 			Parts []struct {
 				Text             string
 				FunctionResponse json.RawMessage
+				InlineData       *struct{ MimeType string }
 			}
 		}
 	}
@@ -30,6 +31,8 @@ func (geminiAPI) parse(body []byte) (Request, error) {
 			switch {
 			case part.FunctionResponse != nil:
 				request.Messages = append(request.Messages, Message{Tool, string(part.FunctionResponse)})
+			case part.InlineData != nil:
+				request.Images = append(request.Images, part.InlineData.MimeType)
 			case content.Role == "model":
 				request.Messages = append(request.Messages, Message{Assistant, part.Text})
 			default:

@@ -19,7 +19,13 @@ func (messagesAPI) parse(body []byte) (Request, error) {
 	}
 	err := json.Unmarshal(body, &sent)
 	request := Request{Tools: sent.Tools.names()}
+	for _, tool := range sent.Tools {
+		if tool.Name == "StructuredOutput" {
+			request.Schema = string(tool.Schema)
+		}
+	}
 	for _, message := range sent.Messages {
+		request.Images = append(request.Images, message.Content.images()...)
 		request.Messages = append(request.Messages, message.Content.messages(message.Role)...)
 	}
 	return request, err

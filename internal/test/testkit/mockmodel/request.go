@@ -21,6 +21,10 @@ type Request struct {
 	Messages []Message
 	// Tools names the tools on offer.
 	Tools []string
+	// Images has the media type of each image that the user's messages hold.
+	Images []string
+	// Schema is what the answer is held to by the API's own means, if anything.
+	Schema string
 	// Body is the raw JSON: the place to check that something was not sent.
 	Body   string
 	Path   string
@@ -42,6 +46,22 @@ func (r Request) Text(role string) string {
 type content []struct {
 	Type, Text string
 	Content    content
+	URL        any `json:"image_url"`
+	Source     struct {
+		MediaType string `json:"media_type"`
+	}
+}
+
+func (c content) images() (mediaTypes []string) {
+	for _, block := range c {
+		if url, _ := block.URL.(string); block.Type == "input_image" {
+			mediaType, _, _ := strings.Cut(strings.TrimPrefix(url, "data:"), ";")
+			mediaTypes = append(mediaTypes, mediaType)
+		} else if block.Type == "image" {
+			mediaTypes = append(mediaTypes, block.Source.MediaType)
+		}
+	}
+	return mediaTypes
 }
 
 func (c *content) UnmarshalJSON(data []byte) error {
@@ -65,7 +85,10 @@ func (c content) messages(role string) []Message {
 	return messages
 }
 
-type tools []struct{ Name string }
+type tools []struct {
+	Name   string
+	Schema json.RawMessage `json:"input_schema"`
+}
 
 func (ts tools) names() []string {
 	var names []string

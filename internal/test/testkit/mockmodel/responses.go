@@ -13,14 +13,18 @@ type responsesAPI struct{}
 func (responsesAPI) parse(body []byte) (Request, error) {
 	var sent struct {
 		Tools tools
+		Text  struct {
+			Format struct{ Schema json.RawMessage }
+		}
 		Input []struct {
 			Role            string
 			Content, Output content
 		}
 	}
 	err := json.Unmarshal(body, &sent)
-	request := Request{Tools: sent.Tools.names()}
+	request := Request{Tools: sent.Tools.names(), Schema: string(sent.Text.Format.Schema)}
 	for _, item := range sent.Input {
+		request.Images = append(request.Images, item.Content.images()...)
 		request.Messages = append(request.Messages, item.Content.messages(item.Role)...)
 		request.Messages = append(request.Messages, item.Output.messages(Tool)...)
 	}
