@@ -96,6 +96,9 @@ func (s *settings) prepare(request *Request) (err error) {
 	} else if request.Base == "" && seed == nil && request.Folder.ChangesFile() != "" {
 		return api.InvalidRequest.Errorf("the changes have no base").WithHint("put the ID of the commit that they start from in changes_base")
 	}
+	if err := prepareSchema(request); err != nil {
+		return err
+	}
 	if executor, prepares := s.Executor.(Preparer); prepares {
 		err = executor.Prepare(request)
 	}

@@ -102,6 +102,9 @@ func (j *Job) Process(input []byte, stdout io.Writer) process.Job {
 		job.Env = []string{"RELAY_INPUT_DIR=" + j.Folder.InputDir(), "RELAY_OUTPUT_DIR=" + j.Folder.OutputDir()}
 		job.Reads, job.Writes = append(job.Reads, j.Folder.InputDir()), append(job.Writes, j.Folder.OutputDir())
 	}
+	if j.OutputSchema != nil {
+		job.Env, job.NeedsEnv = append(job.Env, "RELAY_OUTPUT_SCHEMA="+string(j.OutputSchema)), true
+	}
 	if named := j.Caller.Principal; named != nil {
 		job.Env = append(job.Env, "RELAY_CALLER_NAME="+named.Name)
 	}

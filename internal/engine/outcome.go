@@ -28,6 +28,7 @@ func (e *Engine) conclude(r *run, answer answer, err error, stderr *stderrWriter
 		if r.config.ShareStderr {
 			r.body.Stderr = stderr.String()
 		}
+		r.body.JSON = answer.json
 		unfinished, final = r.record, *r.body
 	})
 	unfinished.Finished, unfinished.BodySize = time.Now(), final.size()

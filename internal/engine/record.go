@@ -60,9 +60,11 @@ type body struct {
 	Log eventLog `json:"log"`
 	// Stderr is the end of it, if that is shared.
 	Stderr string `json:"stderr,omitzero"`
+	// JSON is the value in the output, if the request had a schema.
+	JSON string `json:"json,omitzero"`
 }
 
-func (b *body) size() int { return b.Log.size() + len(b.Stderr) }
+func (b *body) size() int { return b.Log.size() + len(b.Stderr) + len(b.JSON) }
 
 func (r *record) files() []api.File {
 	if r.Reply == nil {
@@ -99,13 +101,20 @@ func shown(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 func (r *record) view(b *body) api.Run {
 	view, output := r.summary(), b.Log.Output
 	if view.Error != nil {
-		view.Error.Output, view.Error.Stderr = string(text.Tail(output, tailBytes)), b.Stderr
+		limit := tailBytes
+		if view.Error.Code == api.SchemaMismatch {
+			limit = mismatchBytes
+		}
+		view.Error.Output, view.Error.Stderr = string(text.Tail(output, limit)), b.Stderr
 		return view
 	}
 	// The output no longer changes, so all who read it can share its bytes.
 	result := resultOf(output)
 	view.Reply = new(*r.Reply)
 	view.Result, view.Stderr = unsafe.String(unsafe.SliceData(result), len(result)), b.Stderr
+	if b.JSON != "" {
+		view.JSON = []byte(b.JSON)
+	}
 	if !utf8.Valid(result) {
 		view.Result, view.ResultBase64 = strings.ToValidUTF8(view.Result, "\ufffd"), output
 	}

@@ -86,6 +86,8 @@ func (e *Engine) noteStart(r *run) error {
 type answer struct {
 	reply         *api.Reply
 	thread, saved string
+	// json is the result as a value, if the request had a schema.
+	json string
 	// started says that the executor was called, and untouched that it opened no thread.
 	started, untouched bool
 	usage              *api.Usage
@@ -133,6 +135,10 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 	if err == nil {
 		err = output.overflow
 	}
+	var value string
+	if err == nil && job.OutputSchema != nil {
+		value, err = valueOf(r, job.Truncated)
+	}
 	if err == nil && folder != nil {
 		reply.Files, err = folder.Collect()
 	}
@@ -143,7 +149,7 @@ func (e *Engine) execute(r *run, stderr *stderrWriter) (answer, error) {
 	}
 	reply.HistoryTruncated, reply.ThreadRestarted, reply.Usage = job.History.Truncated && !job.Resumed, job.Restarted, job.Usage
 	reply.AnswerTruncated, reply.Changes = job.Truncated, job.Changes
-	return answer{reply: reply, thread: job.Thread, saved: job.Saved, usage: job.Usage}, nil
+	return answer{reply: reply, thread: job.Thread, saved: job.Saved, json: value, usage: job.Usage}, nil
 }
 
 // attempt keeps a panic to the run that caused it.

@@ -74,6 +74,9 @@ func (p *Pool) Fill() {
 
 // Run implements Runner. A waiting process cannot be given the job's Env or Args.
 func (p *Pool) Run(ctx context.Context, job Job) error {
+	if job.NeedsEnv {
+		return p.runner.Run(ctx, job)
+	}
 	for p.Fill(); ; {
 		c := &claim{ctx, job, make(chan error, 1)}
 		select {

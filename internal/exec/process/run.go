@@ -27,6 +27,8 @@ type Job struct {
 	Dir string
 	// Env adds to, or replaces, the command's variables.
 	Env []string
+	// NeedsEnv says that a prestarted process, which lacks Env, will not do.
+	NeedsEnv bool
 	// Args follow the command's own, less the last Replaces of those.
 	Args     []string
 	Replaces int
