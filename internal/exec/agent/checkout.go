@@ -139,7 +139,7 @@ func (c *checkout) pinScripts(settings any, variable string) (scripts []string) 
 		}
 		if command, is := settings["command"].(string); is {
 			own := c.original(c.dir)
-			settings["command"] = shellWord.ReplaceAllStringFunc(command, func(word string) string {
+			settings["command"] = shellWord().ReplaceAllStringFunc(command, func(word string) string {
 				name := os.Expand(strings.NewReplacer(`"`, "", "'", "").Replace(word), func(name string) string {
 					if name, _, _ = strings.Cut(name, ":"); name == variable {
 						return own
@@ -159,7 +159,7 @@ func (c *checkout) pinScripts(settings any, variable string) (scripts []string) 
 }
 
 // shellWord matches a word of a command, with the redirection that writes to it, which so is no script.
-var shellWord = regexp.MustCompile(`(>\s*)?("[^"]*"|'[^']*'|[^\s"';&|<>()])+`)
+var shellWord = lazyRegexp(`(>\s*)?("[^"]*"|'[^']*'|[^\s"';&|<>()])+`)
 
 // instructionFiles are read by a CLI itself, through any link and past its rules.
 var instructionFiles = []string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", ".claude", ".claude/CLAUDE.md", "GEMINI.md"}
