@@ -28,7 +28,8 @@ type Capability struct {
 	// DeclareReadOnly tells callers, on the publisher's word, that a run changes nothing.
 	DeclareReadOnly bool
 
-	// Agent, in place of Command, is a coding agent: codex, claude, gemini or opencode.
+	// Agent, in place of Command, is a coding agent: codex, claude, gemini, opencode, grok, hermes or qwen.
+	// With "acp", Command starts any agent that speaks the Agent Client Protocol.
 	Agent string
 	// AllowWrite lets the agent change files in Dir.
 	AllowWrite bool

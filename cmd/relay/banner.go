@@ -168,7 +168,7 @@ func (b banner) notes() (notes string) {
 
 // agentNote is a line about what an agent may do, or about publishing a command as one.
 func (b banner) agentNote(c capability.Spec) string {
-	name := cmp.Or(c.Name, c.Agent)
+	name := c.WithDefaults().Name
 	workspace, _ := filepath.Abs(c.Dir)
 	if c.Worktree {
 		workspace = "its checkouts"
@@ -176,7 +176,7 @@ func (b banner) agentNote(c capability.Spec) string {
 	switch {
 	case c.Agent == "":
 		program := filepath.Base(c.Command[0])
-		if facts, err := agent.Lookup(strings.TrimSuffix(program, filepath.Ext(program))); err == nil {
+		if facts, err := agent.Lookup(strings.TrimSuffix(program, filepath.Ext(program))); err == nil && facts.ReadOnly {
 			return fmt.Sprintf("Tip: --agent %s runs it read-only, with progress, usage and its own threads.\n", facts.Name)
 		}
 		return ""

@@ -17,7 +17,7 @@ import (
 
 func (h Host) command(spec Spec) (process.Command, error) {
 	command, err := process.Find(spec.Argv(), spec.Dir)
-	if facts, unknown := agent.Lookup(spec.Agent); errors.Is(err, exec.ErrNotFound) && unknown == nil {
+	if facts, unknown := agent.Lookup(spec.Agent); errors.Is(err, exec.ErrNotFound) && unknown == nil && facts.Install != "" {
 		return command, fmt.Errorf("%s was not found in PATH: install it with %s", spec.Agent, facts.Install)
 	} else if err != nil {
 		return command, err
@@ -100,12 +100,13 @@ func (h Host) sandboxConfig(spec Spec, scratch string) sandbox.Config {
 
 // BareAgent returns a Spec's agent, outside any sandbox, to be asked about itself.
 func (h Host) BareAgent(spec Spec, home string) (*agent.Executor, error) {
-	command, err := h.command(Spec{Agent: spec.Agent, Dir: spec.Dir, CleanEnv: spec.CleanEnv, Env: spec.Env})
+	command, err := h.command(Spec{Agent: spec.Agent, Command: spec.Command, Dir: spec.Dir, CleanEnv: spec.CleanEnv, Env: spec.Env})
 	if err != nil {
 		return nil, err
 	}
+	facts, _ := agent.Lookup(spec.Agent)
 	return agent.New(agent.Config{
-		Name: spec.Agent, AllowWrite: spec.AllowWrite, Model: spec.Model, Args: spec.AgentArgs,
+		Name: spec.Agent, AllowWrite: spec.AllowWrite || !facts.ReadOnly, Model: spec.Model, Args: spec.AgentArgs,
 		Worktree: spec.Worktree, Homes: home, Scratch: home, OnCaveat: func(agent.Caveat) {},
 	}, command, command)
 }

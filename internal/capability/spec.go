@@ -33,7 +33,7 @@ type Spec struct {
 	Files           bool     `toml:"files" group:"The command" help:"Take files in $RELAY_INPUT_DIR, and return those in $RELAY_OUTPUT_DIR."`
 	DeclareReadOnly bool     `toml:"declare_read_only" group:"The command" help:"Tell callers that it changes nothing. relay does not check."`
 
-	Agent        string   `toml:"agent" predictor:"agent" placeholder:"NAME" group:"A coding agent" help:"Publish codex, claude, gemini or opencode, read-only, in place of a command."`
+	Agent        string   `toml:"agent" predictor:"agent" placeholder:"NAME" group:"A coding agent" help:"Publish codex, claude, gemini or opencode, read-only, in place of a command; or grok, hermes, qwen, or acp with a command that speaks ACP."`
 	AllowWrite   bool     `toml:"allow_write" group:"A coding agent" help:"Let it change files in --dir."`
 	Model        string   `toml:"model" placeholder:"NAME" group:"A coding agent" help:"Its model (default: its own)."`
 	Instructions string   `toml:"instructions" placeholder:"FILE" group:"A coding agent" help:"Your standing instructions to it."`
@@ -97,7 +97,7 @@ func (s Spec) WithDefaults() Spec {
 
 // Argv returns the program and its arguments.
 func (s Spec) Argv() []string {
-	if s.Agent != "" {
+	if s.Agent != "" && s.Agent != agent.ACP {
 		return []string{s.Agent}
 	}
 	return s.Command
@@ -106,7 +106,9 @@ func (s Spec) Argv() []string {
 // Check refuses options that contradict each other or are out of range.
 func (s Spec) Check() error {
 	switch _, unknown := agent.Lookup(s.Agent); {
-	case s.Agent != "" && len(s.Command) > 0:
+	case s.Agent == agent.ACP && len(s.Command) == 0:
+		return errors.New("--agent acp needs the command that starts the agent, as in: --agent acp -- gemini --acp")
+	case s.Agent != "" && s.Agent != agent.ACP && len(s.Command) > 0:
 		return errors.New("there is both an agent and a command: keep one, and give an agent more arguments with --agent-arg")
 	case s.Agent != "" && unknown != nil:
 		return unknown

@@ -28,14 +28,11 @@ func (p Publisher) checkAgent(found *Findings, spec capability.Spec) {
 	}
 	name := spec.Agent
 	facts, _ := agent.Lookup(name)
-	switch said, err := cli.Version(); {
-	case err != nil:
-		found.Judge("agent", api.LocalError.Errorf("%s --version failed: %v", name, err).WithHint("reinstall it: %s", facts.Install), "")
+	if facts.Tested != "" && !checkVersion(found, cli, facts) {
 		return
-	case slices.Contains(strings.Fields(said), facts.Tested):
-		found.Pass("agent", "%s is %s, the tested version", name, facts.Tested)
-	default:
-		found.Warn("agent", fmt.Sprintf("%s says %q, and relay is tested with %s", name, cmp.Or(said, "nothing"), facts.Tested), "if runs fail or it is not read-only, use: "+facts.Install)
+	} else if facts.SpeaksACP {
+		checkSession(found, cli, spec.Name)
+		return
 	}
 	switch login, err := cli.Login(context.Background()); {
 	case err != nil:
@@ -47,5 +44,25 @@ func (p Publisher) checkAgent(found *Findings, spec capability.Spec) {
 		found.Warn("login", caveat.Message, caveat.Fix)
 	default:
 		found.Pass("login", "%s is logged in (%s)", name, login.Method)
+	}
+}
+
+func checkVersion(found *Findings, cli *agent.Executor, facts agent.Facts) (runs bool) {
+	switch said, err := cli.Version(); {
+	case err != nil:
+		found.Judge("agent", api.LocalError.Errorf("%s --version failed: %v", facts.Name, err).WithHint("reinstall it: %s", facts.Install), "")
+		return false
+	case slices.Contains(strings.Fields(said), facts.Tested):
+		found.Pass("agent", "%s is %s, the tested version", facts.Name, facts.Tested)
+	default:
+		found.Warn("agent", fmt.Sprintf("%s says %q, and relay is tested with %s", facts.Name, cmp.Or(said, "nothing"), facts.Tested), "if runs fail or it is not read-only, use: "+facts.Install)
+	}
+	return true
+}
+
+func checkSession(found *Findings, cli *agent.Executor, name string) {
+	restores, err := cli.Handshake(context.Background())
+	if found.Judge("agent", err, "%s speaks ACP and opens a session", name) && !restores {
+		found.Warn("agent", name+" cannot restore a session", "nothing: follow-ups go on from relay's transcript")
 	}
 }

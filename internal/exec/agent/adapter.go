@@ -16,14 +16,16 @@ import (
 
 // Facts are what an adapter declares about its CLI.
 type Facts struct {
-	// Agent's Name is also that of the program.
+	// Agent's Name is also that of the program, unless it is ACP.
 	api.Agent
-	// Tested is the version that the tests run.
+	// Tested is the version that the tests run, if any.
 	Tested string
 	// Install is the command that installs that version.
 	Install string
 	// ReadOnly says that a test shows it refusing to write.
 	ReadOnly bool
+	// SpeaksACP says that relay talks to it over the Agent Client Protocol, and cannot narrow it.
+	SpeaksACP bool
 	// SettingsPaths are the files and folders of a workspace that it takes settings or programs from.
 	SettingsPaths []string
 	// ReportsCost says that its usage has a cost as well as tokens.

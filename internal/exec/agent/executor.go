@@ -46,6 +46,7 @@ type Executor struct {
 	command process.Command
 	runner  process.Runner
 	reviews reviews
+	noUsage sync.Once
 }
 
 // New returns an executor for command, which is the agent's bare program, and
@@ -55,8 +56,8 @@ func New(config Config, command process.Command, runner process.Runner) (*Execut
 	if err != nil {
 		return nil, err
 	}
-	if !facts.ReadOnly && !config.AllowWrite {
-		return nil, fmt.Errorf("relay cannot keep %s read-only: pass --allow-write to publish it anyway", config.Name)
+	if !facts.ReadOnly && !config.AllowWrite && config.Sandbox == nil {
+		return nil, fmt.Errorf("relay cannot keep --agent %s read-only: pass --sandbox to confine it, or --allow-write to let it change files", config.Name)
 	}
 	e := &Executor{config: config, adapter: adapters[config.Name], command: command, runner: runner}
 	if _, err := e.review(); err != nil {
@@ -224,7 +225,11 @@ func (e *Executor) start(ctx context.Context, job *engine.Job, t turn, said *rep
 	started := job.Process(prompt, events)
 	started.Args, started.Env, started.Stderr = how.args, append(started.Env, how.env...), io.MultiWriter(stderr, log)
 	started.Reads, started.Writes = slices.Concat(started.Reads, how.reads, []string{t.scratch}), append(started.Writes, how.writes...)
-	err = e.runner.Run(ctx, started)
+	if twoWay, speaksACP := reader.(*acpReader); speaksACP {
+		err = e.converse(ctx, job, t, started, &acpClient{mu: &reading, reader: twoWay, said: said})
+	} else {
+		err = e.runner.Run(ctx, started)
+	}
 	events.endLine()
 	log.endLine()
 	stderr.Flush()

@@ -23,7 +23,11 @@ type thread struct {
 }
 
 func (e *Executor) setupHash() string {
-	sum := sha256.Sum256(wire.Marshal([]string{e.config.Name, e.command.Dir, e.config.Instructions}))
+	settings := []string{e.config.Name, e.command.Dir, e.config.Instructions}
+	if e.config.Name == ACP {
+		settings = append(settings, e.command.Args...)
+	}
+	sum := sha256.Sum256(wire.Marshal(settings))
 	return fmt.Sprintf("%x", sum[:8])
 }
 
@@ -33,9 +37,9 @@ func (e *Executor) parseThread(saved string) (t thread, usable bool) {
 }
 
 func (e *Executor) threadAfter(said *report, dir string) string {
-	// The ID becomes an argument.
+	// The ID becomes an argument, except over ACP.
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-	if id := said.thread; id == "" || len(id) > 128 || id[0] == '-' || strings.Trim(id, plain) != "" {
+	if id := said.thread; id == "" || len(id) > 128 || !e.adapter.facts().SpeaksACP && (id[0] == '-' || strings.Trim(id, plain) != "") {
 		return ""
 	}
 	t := thread{ID: said.thread, Setup: e.setupHash(), Dir: dir}

@@ -23,6 +23,8 @@ type Runner interface {
 type Job struct {
 	RunID string
 	Input []byte
+	// Stdin, if set, is read in place of Input, for a dialogue. The caller closes it.
+	Stdin *os.File
 	// Dir, if set, is where it runs, in place of the command's own. No daemon then outlives it.
 	Dir string
 	// Env adds to, or replaces, the command's variables.

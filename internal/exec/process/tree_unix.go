@@ -46,6 +46,9 @@ func startTree(c Command, env []string, job *Job) (*tree, error) {
 	}
 	if err == nil {
 		files := []uintptr{uintptr(child[0]), uintptr(child[1]), uintptr(child[2])}
+		if job.Stdin != nil {
+			files[0] = job.Stdin.Fd()
+		}
 		for _, extra := range c.ExtraFiles {
 			files = append(files, extra.Fd())
 		}

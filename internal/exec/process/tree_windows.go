@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -21,7 +22,7 @@ type tree struct {
 	job      windows.Handle
 }
 
-func startTree(c Command, env []string, _ *Job) (*tree, error) {
+func startTree(c Command, env []string, run *Job) (*tree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func startTree(c Command, env []string, _ *Job) (*tree, error) {
 		t.close()
 		return nil, err
 	}
-	t.root, err = startSuspended(c, env, child[:])
+	t.root, err = startSuspended(c, env, []*os.File{cmp.Or(run.Stdin, child[0]), child[1], child[2]})
 	if err == nil {
 		if err = t.adoptRoot(); err != nil {
 			_ = t.root.Kill()

@@ -90,6 +90,7 @@ func Start(t testing.TB) *Server {
 	s := &Server{t: t}
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/responses", s.handler(responsesAPI{}))
+	mux.Handle("POST /v1/chat/completions", s.handler(chatAPI{}))
 	mux.Handle("POST /v1/messages", s.handler(messagesAPI{}))
 	mux.Handle("POST /v1beta/models/", s.handler(geminiAPI{}))
 	server := httptest.NewServer(mux)
@@ -139,6 +140,11 @@ func (s *Server) handler(format api) http.HandlerFunc {
 			s.t.Errorf("unreadable request to %s: %v", r.URL.Path, err)
 		}
 		request.Body, request.Path, request.Header = string(body), r.URL.Path, r.Header
+		if slices.Equal(request.Tools, []string{"session_title"}) { // grok asks at no fixed point of the script
+			w.Header().Set("Content-Type", "text/event-stream")
+			format.stream(w, 0, Say("A title"))
+			return
+		}
 		n, reply := s.next(request)
 		if reply.decide != nil {
 			reply = reply.decide(request)
