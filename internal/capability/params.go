@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
@@ -28,7 +29,12 @@ func (s Spec) checkParams() error {
 			return fmt.Errorf("{%s} is filled in only in command: remove it elsewhere; a command also gets %s, and an agent reads the value in its request", named[0].Name, named[0].Variable())
 		}
 	}
-	return declared.CheckCommand(s.Command)
+	if s.Agent == "" {
+		return declared.CheckCommand(s.Command)
+	} else if named := declared.NamedIn(strings.Join(s.Command, " ")); len(named) > 0 {
+		return fmt.Errorf("{%s} is not filled in an agent's command: remove it, as the agent reads the value in its request", named[0].Name)
+	}
+	return nil
 }
 
 // withParams is a plain command that gets each run's values in its arguments and environment.

@@ -61,7 +61,7 @@ func (c *Checkout) config(ctx context.Context) (all []setting, err error) {
 
 const isSettings = "is an agent's settings and can make it run programs"
 
-var agentSettings = []string{".claude", ".codex", ".gemini", ".opencode", ".cursor", ".mcp.json", "opencode.json", "opencode.jsonc"}
+var agentSettings = []string{".claude", ".codex", ".gemini", ".grok", ".hermes", ".qwen", ".opencode", ".cursor", ".mcp.json", "opencode.json", "opencode.jsonc"}
 
 // checkRights refuses changes after which git or an agent would run a program of the patch's choosing.
 func (c *Checkout) checkRights(ctx context.Context, s *scratch, config []setting, ours, changes tree) error {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"relay/caller/api"
+	"relay/internal/text"
 )
 
 // acpReader takes notifications itself, in step with the agent's output. The
@@ -39,6 +41,14 @@ type acpUpdate struct {
 	Content   jsontext.Value `json:"content"`
 	Cost      acp.Cost       `json:"cost"`
 	Meta      jsontext.Value `json:"_meta"`
+}
+
+// ignores passes over an agent's own logging, and a tool's overlong output.
+func (r *acpReader) ignores(line []byte, whole bool) bool {
+	if !whole {
+		return !r.prompting || bytes.Contains(text.Head(line, 500), []byte(`"tool_call`))
+	}
+	return !bytes.Contains(line, []byte(`"jsonrpc"`)) && (!r.prompting || !bytes.Contains(line, []byte(`"sessionUpdate"`)))
 }
 
 func (r *acpReader) read(event []byte, into *report) bool {

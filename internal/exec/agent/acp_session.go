@@ -72,7 +72,7 @@ func (e *Executor) converse(ctx context.Context, job *engine.Job, t turn, starte
 			return err
 		}
 		if greeting.AgentCapabilities.PromptCapabilities.Image {
-			for _, image := range attachedImages(job) {
+			for _, image := range t.images {
 				data, err := os.ReadFile(image.path)
 				if err != nil {
 					return wire.Storage(err)

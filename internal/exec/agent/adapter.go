@@ -132,6 +132,11 @@ type logReader interface {
 	readLog(line string, into *report)
 }
 
+// noisyReader is a reader that can tell, of a line or the start of an overlong one, that it holds none of the answer.
+type noisyReader interface {
+	ignores(line []byte, whole bool) bool
+}
+
 // finisher is a reader with something to settle once the CLI has ended, however it did.
 type finisher interface {
 	finish(t turn, into *report)

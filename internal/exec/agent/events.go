@@ -53,12 +53,14 @@ func (w *lineWriter) endLine() {
 
 // eventsOf returns the writer for a CLI's stdout.
 func eventsOf(events reader, into *report) *lineWriter {
+	noisy, _ := events.(noisyReader)
 	// Room for an answer that is all escapes, and for ordinary tool output.
 	return &lineWriter{limit: 6*into.maxAnswer + 8<<20, onLine: func(line []byte, whole bool) {
 		// A wrapper may have printed something before the event, with no line end.
 		event := line[max(0, bytes.Index(line, []byte(`{"`))):]
 		switch {
 		case !whole && bytes.Contains(text.Head(line, 100), []byte(`"tool_result"`)):
+		case noisy != nil && noisy.ignores(line, whole):
 		case !whole:
 			into.lost, into.garbled = overlong, true
 		case !bytes.ContainsAny(line, `{}"`): // a notice, and no part of an event
