@@ -16,19 +16,25 @@ type askCommand struct {
 	Conversation    *string     `xor:"conversation" group:"The request" placeholder:"ID" help:"Continue a conversation."`
 	Continue        bool        `xor:"conversation" group:"The request" help:"Follow up on your latest request, even one that began no conversation."`
 	Fork            *string     `xor:"conversation" group:"The request" placeholder:"ID" help:"Start a conversation from the history of this one."`
+	Param           []string    `short:"p" sep:"none" group:"The request" placeholder:"NAME=VALUE" help:"Set a parameter; relay list shows them. Repeatable."`
 	File            []string    `sep:"none" group:"The request" placeholder:"PATH" help:"Attach a file. Repeatable."`
 	WithChanges     changesFlag `group:"The request" help:"Send what your git checkout has beyond the published ref, or beyond BASE with --with-changes=BASE."`
 	IdempotencyKey  string      `group:"The request" placeholder:"KEY" help:"A repeat with the same key joins the same run."`
 	Retry           duration    `group:"The request" placeholder:"TIME" help:"Keep trying this long while the relay is busy or out of reach."`
+	Schema          *string     `group:"The answer" placeholder:"FILE" help:"Ask for JSON that fits this JSON Schema."`
 	Detach          bool        `xor:"wait,stream,output" group:"The answer" help:"Print the run and leave; collect it with relay result."`
 	collectFlags
 
-	Prompt []string `arg:"" optional:"" help:"What to ask. A part that is - stands for stdin, as does no prompt at all."`
+	Prompt []string `arg:"" optional:"" help:"What to ask. A part that is - stands for stdin, as does no prompt at all, unless there is a -p."`
 }
 
-func (c *askCommand) run(out *output) error {
+func (c *askCommand) run(out *output) (err error) {
 	request := caller.Request{NewConversation: c.NewConversation, Continue: c.Continue, Files: c.File, IdempotencyKey: c.IdempotencyKey, RetryFor: time.Duration(c.Retry)}
-	if c.All {
+	if err := c.checkParams(); err != nil {
+		return err
+	} else if request.OutputSchema, err = c.readSchema(); err != nil {
+		return err
+	} else if c.All {
 		return c.askAll(out, request)
 	}
 	if c.Wait != nil {
@@ -52,18 +58,19 @@ func (c *askCommand) run(out *output) error {
 	request.OnUpload = out.status.transfer("sending")
 	return c.call(out, request.NewConversation || c.Continue || request.ConversationID != "" || request.Fork != "", func(ctx context.Context, client *caller.Client) error {
 		reach := func(ctx context.Context) (caller.Card, error) { return client.Reach(ctx, &request) }
-		asked, err := readPrompt(ctx, c.Prompt, reach, out)
+		asked, err := c.readPrompt(ctx, reach, out)
 		if err != nil {
 			return err
 		}
 		out.status.start()
-		out.lastWarning = func() { warnOfUnreadStdin(c.Prompt, out) }
+		out.lastWarning = func() { c.warnOfUnreadStdin(out) }
 		card, err := reach(ctx)
 		if err != nil {
 			return err
 		}
-		request.Input = asked.inputFor(card)
-		if !card.Has(api.FeatureRuns) {
+		if err := c.complete(&request, asked, card); err != nil {
+			return err
+		} else if !card.Has(api.FeatureRuns) {
 			return c.askWithoutRuns(ctx, client, request, out)
 		}
 		if err := collector.prepare(ctx, card); err != nil {

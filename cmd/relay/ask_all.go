@@ -43,15 +43,16 @@ func (c *askCommand) askAll(out *output, request caller.Request) error {
 		if err != nil {
 			return err
 		}
-		asked, err := readPrompt(ctx, c.Prompt, func(context.Context) (caller.Card, error) {
+		asked, err := c.readPrompt(ctx, func(context.Context) (caller.Card, error) {
 			return caller.Card{Limits: api.Limits{MaxRequestBytes: maxStdinForAll}}, nil
 		}, out)
 		if err != nil {
 			return err
 		}
-		out.lastWarning = func() { warnOfUnreadStdin(c.Prompt, out) }
+		out.lastWarning = func() { c.warnOfUnreadStdin(out) }
 		var unwritten error
-		outcomes := everyone.Ask(ctx, request, asked.inputFor, func(outcome client.Outcome) {
+		complete := func(request *caller.Request, card caller.Card) error { return c.complete(request, asked, card) }
+		outcomes := everyone.Ask(ctx, request, complete, func(outcome client.Outcome) {
 			unwritten = cmp.Or(unwritten, c.showOutcome(out, outcome))
 		})
 		err = cmp.Or(unwritten, sumUp(out, outcomes))

@@ -9,6 +9,7 @@ import (
 
 	"relay/caller"
 	"relay/caller/api"
+	"relay/internal/params"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -60,7 +61,11 @@ func showTranscript(transcript api.Transcript, out *output) error {
 		if !turn.FinishedAt.IsZero() {
 			state = turn.FinishedAt.Local().Format(time.DateTime)
 		}
-		request := strings.ReplaceAll(strings.TrimRight(turn.Input, "\r\n"), "\n", "\n> ")
+		request := strings.TrimRight(turn.Input, "\r\n")
+		if turn.Params != nil {
+			request = strings.TrimPrefix(request+"\n"+strings.Join(params.Pairs(*turn.Params), " "), "\n")
+		}
+		request = strings.ReplaceAll(request, "\n", "\n> ")
 		turns = append(turns, strings.TrimRight(fmt.Sprintf("%s  %s\n> %s\n%s", turn.RunID, state, request, turn.Result), "\n")+"\n")
 	}
 	return out.write([]byte(text.Printable(strings.Join(turns, "\n"))))

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"relay/internal/client"
+	"relay/internal/params"
 )
 
 type listCommand struct {
@@ -25,7 +27,20 @@ func showListed(out *output, field string, listed []client.Listed) error {
 	for _, one := range listed {
 		rows = append(rows, []string{one.Name, one.URL, one.Description})
 	}
-	return out.show(map[string]any{field: listed}, rows)
+	if out.json {
+		return out.object(map[string]any{field: listed})
+	}
+	shown := table(rows)
+	for _, one := range listed {
+		rows := [][]string{{one.Name + " takes:"}}
+		for _, p := range params.FromSchema(one.Params) {
+			rows = append(rows, []string{"-p " + p.Name + "=...", strings.TrimPrefix(p.Description+": "+p.Summary(), ": ")})
+		}
+		if len(rows) > 1 {
+			shown = append(append(shown, '\n'), table(rows)...)
+		}
+	}
+	return out.write(shown)
 }
 
 type discoverCommand struct {

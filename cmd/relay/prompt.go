@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"relay/caller"
 	"relay/caller/api"
@@ -17,6 +19,12 @@ import (
 )
 
 const stdinPart = "-"
+
+// With no prompt, stdin gets this long to start, and the card to say whether it is needed.
+const (
+	stdinPatience = time.Second
+	cardPatience  = 4 * time.Second
+)
 
 // maxStdinBytes applies when a card states no smaller limit.
 const maxStdinBytes = 1 << 30
@@ -39,18 +47,26 @@ func (p prompt) inputFor(card caller.Card) []byte {
 // cardSource gives the card whose limit applies to stdin.
 type cardSource func(context.Context) (caller.Card, error)
 
-func readPrompt(ctx context.Context, parts []string, cardOf cardSource, out *output) (prompt, error) {
-	at := slices.Index(parts, stdinPart)
-	if at < 0 && len(parts) > 0 {
+// ignoresStdin reports whether the command line is the whole request.
+func (c *askCommand) ignoresStdin() bool {
+	return len(c.Prompt)+len(c.Param) > 0 && !slices.Contains(c.Prompt, stdinPart)
+}
+
+func (c *askCommand) readPrompt(ctx context.Context, cardOf cardSource, out *output) (prompt, error) {
+	parts, at := c.Prompt, slices.Index(c.Prompt, stdinPart)
+	if c.ignoresStdin() {
 		return prompt{before: []byte(strings.Join(parts, " "))}, nil
 	}
 	if slices.Contains(parts[at+1:], stdinPart) {
 		return prompt{}, api.UsageError.Errorf("the prompt has - twice, and stdin can be read only once").WithHint("keep one of them")
 	}
-	if out.person && isTerminal(os.Stdin) {
+	stdin := newPeekedStdin()
+	if len(parts) == 0 && stdin.canBeSkipped(ctx, cardOf, out) {
+		return prompt{}, nil
+	} else if out.person && isTerminal(os.Stdin) {
 		out.note("Type the request, then press Ctrl-D on a line of its own.")
 	}
-	piped, err := readStdin(ctx, cardOf)
+	piped, err := stdin.readAll(ctx, cardOf)
 	switch {
 	case err != nil:
 		return prompt{}, err
@@ -64,12 +80,52 @@ func readPrompt(ctx context.Context, parts []string, cardOf cardSource, out *out
 	return prompt{[]byte(strings.Join(parts[:at], " ")), piped, []byte(strings.Join(parts[at+1:], " "))}, nil
 }
 
-// readStdin reads no more than the relay would take, and gives up when ctx ends.
-func readStdin(ctx context.Context, cardOf cardSource) ([]byte, error) {
+type peekedStdin struct {
+	*bufio.Reader
+	// isEmpty waits for the first byte or the end.
+	isEmpty func() bool
+}
+
+func newPeekedStdin() peekedStdin {
+	stdin := bufio.NewReader(os.Stdin)
+	return peekedStdin{stdin, sync.OnceValue(func() bool {
+		_, err := stdin.Peek(1)
+		return errors.Is(err, io.EOF)
+	})}
+}
+
+// canBeSkipped reports whether nothing is being piped in, and the capability has parameters and so needs no input.
+func (stdin peekedStdin) canBeSkipped(ctx context.Context, cardOf cardSource, out *output) bool {
+	silent := false
+	if !isTerminal(os.Stdin) {
+		peeked := make(chan bool, 1)
+		go func() { peeked <- stdin.isEmpty() }()
+		select {
+		case isEmpty := <-peeked:
+			if !isEmpty {
+				return false
+			}
+		case <-time.After(stdinPatience):
+			silent = true
+		case <-ctx.Done():
+			return false
+		}
+	}
+	ctx, release := context.WithTimeout(ctx, cardPatience)
+	defer release()
+	if card, err := cardOf(ctx); err != nil || card.Params == nil {
+		return false
+	} else if silent {
+		out.warn("stdin had nothing within %v, so no input was sent; give - as the prompt to wait for it", stdinPatience)
+	}
+	return true
+}
+
+// readAll reads no more than the relay would take, and gives up when ctx ends.
+func (stdin peekedStdin) readAll(ctx context.Context, cardOf cardSource) ([]byte, error) {
 	var piped []byte
 	read := func() error {
-		stdin := bufio.NewReader(os.Stdin)
-		if _, err := stdin.Peek(1); errors.Is(err, io.EOF) {
+		if stdin.isEmpty() {
 			return nil
 		}
 		card, err := cardOf(ctx)
@@ -97,8 +153,8 @@ func readStdin(ctx context.Context, cardOf cardSource) ([]byte, error) {
 	}
 }
 
-func warnOfUnreadStdin(parts []string, out *output) {
-	if len(parts) > 0 && !slices.Contains(parts, stdinPart) && stdinHoldsData() {
+func (c *askCommand) warnOfUnreadStdin(out *output) {
+	if c.ignoresStdin() && stdinHoldsData() {
 		out.warn("stdin has data that was not sent; add - to the prompt to send it")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"time"
 
+	"relay/internal/params"
 	"relay/internal/service"
 	"relay/internal/text"
 	"relay/internal/wire"
@@ -81,6 +82,12 @@ func (c *statusCommand) showRun(out *output) error {
 		return out.object(run)
 	}
 	shown := fmt.Sprintf("%s\n%s\n", table(runRows(run)), run.Input)
+	for _, pair := range params.Pairs(run.Params) {
+		shown += "Parameter: " + pair + "\n"
+	}
+	if run.OutputSchema != nil {
+		shown += "Schema of the answer: " + string(run.OutputSchema) + "\n"
+	}
 	for _, file := range run.Attached {
 		shown += fmt.Sprintf("Attached: %s (%d bytes)\n", file.Name, file.Size)
 	}

@@ -46,13 +46,13 @@ func (o Options) Everyone(needsID bool) (*Everyone, error) {
 	return e, nil
 }
 
-// Ask sends request to every login, with the input that suits its card. It calls
+// Ask sends request to every login, once complete has suited it to the card. It calls
 // arrived with each outcome in turn, and returns them all in order of login.
 // Ending ctx cancels every run.
-func (e *Everyone) Ask(ctx context.Context, request caller.Request, input func(caller.Card) []byte, arrived func(Outcome)) []Outcome {
+func (e *Everyone) Ask(ctx context.Context, request caller.Request, complete func(*caller.Request, caller.Card) error, arrived func(Outcome)) []Outcome {
 	finished := make(chan Outcome, len(e.names))
 	for _, name := range e.names {
-		go func() { finished <- e.askOne(ctx, name, request, input) }()
+		go func() { finished <- e.askOne(ctx, name, request, complete) }()
 	}
 	outcomes := make([]Outcome, len(e.names))
 	for i := range outcomes {
@@ -63,7 +63,7 @@ func (e *Everyone) Ask(ctx context.Context, request caller.Request, input func(c
 	return outcomes
 }
 
-func (e *Everyone) askOne(ctx context.Context, name string, request caller.Request, input func(caller.Card) []byte) Outcome {
+func (e *Everyone) askOne(ctx context.Context, name string, request caller.Request, complete func(*caller.Request, caller.Card) error) Outcome {
 	login, err := e.folder.load(name)
 	if err != nil {
 		return Outcome{Login: name, Err: err}
@@ -87,8 +87,10 @@ func (e *Everyone) askOne(ctx context.Context, name string, request caller.Reque
 	defer relay.Close()
 	if card, err = relay.Card(ctx); err != nil {
 		return Outcome{Login: name, Err: err}
+	} else if err := complete(&request, card); err != nil {
+		return Outcome{Login: name, Err: err}
 	}
-	request.Input, request.RetryFor = input(card), max(0, time.Until(giveUp))
+	request.RetryFor = max(0, time.Until(giveUp))
 	reply, err := relay.Ask(ctx, request)
 	if err != nil {
 		return Outcome{Login: name, Err: err}

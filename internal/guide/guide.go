@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"relay/caller/api"
+	"relay/internal/params"
 	"relay/internal/text"
 	"relay/internal/wire"
 )
@@ -46,6 +47,9 @@ func ForCallers(relays ...Relay) string {
 				fmt.Fprintf(&list, " (it describes itself as %s)", quote(strings.TrimSuffix(choice.Name+": "+choice.Description, ": ")))
 			}
 			list.WriteString("\n")
+			for _, p := range params.FromSchema(choice.Params) {
+				fmt.Fprintf(&list, "  - `-p %s=VALUE`: %s\n", p.Name, quote(strings.TrimSuffix(strings.ReplaceAll(p.Summary(), `"`, "'")+". "+p.Description, " ")))
+			}
 		}
 	}
 	if len(relays) == 0 {
@@ -65,7 +69,7 @@ func quote(words string) string {
 // OtherDoors says how to call the relay at url without relay's own command.
 func OtherDoors(url string) string {
 	return fmt.Sprintf("\nWithout the relay command, send `Authorization: Bearer KEY` to:\n\n"+
-		"- `POST %[1]s/v1/invoke` with `{\"input\":\"hello\"}`; every route is in %[1]s/openapi.json\n"+
+		"- `POST %[1]s/v1/invoke` with `{\"input\":\"hello\"}`, and any parameters in `params`; every route is in %[1]s/openapi.json\n"+
 		"- MCP at %[1]s/mcp, or A2A by the card at %[1]s%[2]s\n", url, wire.CardPath)
 }
 

@@ -124,7 +124,7 @@ func (s Set) checkPlace(p Param, arg string, r role) error {
 		return fmt.Errorf("{%s} would choose the program, which a parameter never may: name the program yourself, or publish a script that reads %s", p.Name, p.Variable())
 	case r.kind == code && isFree(p):
 		return fmt.Errorf("{%s} is a free string where %s takes a script, so a caller could run any code: have the script read the variable %s, or give %[1]s an enum", p.Name, r.reader, p.Variable())
-	case r.kind != data && (isList(p) || p.Optional && p.Default == nil):
+	case r.kind != data && !r.last && (isList(p) || p.Optional && p.Default == nil):
 		return fmt.Errorf("{%s} may be absent or repeated, and %s would then take another argument for its script: read the variable %s, or move it after the script", p.Name, r.reader, p.Variable())
 	case isFree(p) && (before == "-" || strings.HasPrefix(before, "--") && !strings.Contains(before, "=")):
 		return fmt.Errorf("{%s} is a free string in the name of an option, in %q: write --NAME={%[1]s}, or give it an enum", p.Name, arg)

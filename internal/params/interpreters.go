@@ -9,6 +9,8 @@ import (
 type role struct {
 	kind   kind
 	reader string
+	// last says that no argument after it is data, so none can slip into its place.
+	last bool
 }
 
 type kind int
@@ -134,7 +136,7 @@ func (s syntax) mark(name string, argv []string, roles []role) {
 	take := func(k kind, count int) {
 		for end := min(i+count, len(argv)); i < end; i++ {
 			if k > roles[i].kind {
-				roles[i] = role{k, name}
+				roles[i] = role{k, name, s.joins && len(argv) == len(roles)}
 			}
 		}
 	}

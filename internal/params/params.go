@@ -116,6 +116,8 @@ func (p Param) check() error {
 		return errors.New(`pattern, minLength and maxLength are for type = "string"`)
 	case p.Type != Integer && p.Type != Number && (lower != nil || upper != nil):
 		return errors.New(`a minimum or maximum is for type = "integer" or "number"`)
+	case p.Minimum != nil && p.ExclusiveMinimum != nil || p.Maximum != nil && p.ExclusiveMaximum != nil:
+		return errors.New("it has both a bound and an exclusive one on the same side: keep one")
 	case reversed(lower, upper) || reversed(p.MinLength, p.MaxLength) || reversed(p.MinItems, p.MaxItems):
 		return errors.New("its least is more than its most: swap them")
 	case p.Enum != nil && len(p.Enum) == 0:
