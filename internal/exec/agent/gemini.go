@@ -80,32 +80,15 @@ func (gemini) invoke(t turn) (invocation, error) {
 	for name, value := range env {
 		how.env = append(how.env, name+"="+value)
 	}
+	command, err := writeGeminiImageCommand(home, images)
 	how.adapt = func(prompt string) string {
 		if own.restrictsReading() {
 			// No rule applies to a file that a prompt names as @path.
 			prompt = strings.NewReplacer(`\@`, `\@`, "@", `\@`).Replace(prompt)
 		}
-		for _, path := range images {
-			prompt += "\n\nAttached image: " + geminiReference(path)
-		}
-		return prompt
+		return command + prompt
 	}
-	return how, own.writePolicy(t.scratch)
-}
-
-// geminiReference is how a prompt has Gemini attach a file.
-func geminiReference(path string) string {
-	if runtime.GOOS == "windows" {
-		return `@"` + path + `"`
-	}
-	reference := "@"
-	for _, char := range path {
-		if strings.ContainsRune(" \t,;!?()[]{}\"'`\\", char) {
-			reference += `\`
-		}
-		reference += string(char)
-	}
-	return reference
+	return how, errors.Join(err, own.writePolicy(t.scratch))
 }
 
 func (gemini) review(s setup) ([]Caveat, error) {

@@ -1,13 +1,16 @@
 package agent
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
+	"github.com/pelletier/go-toml/v2"
 
 	"relay/internal/wire"
 )
@@ -46,6 +49,21 @@ func openGeminiHome(t turn, own *geminiSettings) (thread, home string, err error
 		clearGeminiHome(home)
 	}
 	return thread, home, err
+}
+
+// writeGeminiImageCommand returns what a prompt must start with to bring the images. Gemini skips
+// an image named as @path, but not one in a custom command, to which it adds the prompt as plain text.
+func writeGeminiImageCommand(home string, images []string) (start string, err error) {
+	if len(images) == 0 {
+		return "", nil
+	}
+	template, err := toml.Marshal(map[string]string{"prompt": "@{" + strings.Join(images, "}\n@{") + "}"})
+	// No command of the workspace can have this name, and the folder was a link to the publisher's.
+	name, folder := "attached-images-"+rand.Text()[:8], filepath.Join(home, ".gemini", "commands")
+	if err = errors.Join(err, os.RemoveAll(folder), os.Mkdir(folder, 0o700)); err != nil {
+		return "", err
+	}
+	return "/" + name + "\n\n", os.WriteFile(filepath.Join(folder, name+".toml"), template, 0o600)
 }
 
 // lend copies a file into folder, or links a folder there.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -134,6 +135,9 @@ func (s *Server) handler(format api) http.HandlerFunc {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return // The agent was stopped in mid-request.
+		} else if strings.HasSuffix(r.URL.Path, ":countTokens") { // Gemini asks this about an image
+			_, _ = io.WriteString(w, encode(object{"totalTokens": InputTokens}))
+			return
 		}
 		request, err := format.parse(body)
 		if err != nil {
