@@ -69,7 +69,6 @@ func TestGeminiAnswersOverACP(t *testing.T) {
 	lab.Model.Script(mockmodel.Call("write_file", object{"file_path": written, "content": "written\n"}), mockmodel.Say("answer to apples"), mockmodel.Say("answer to cider"))
 	first := relay.Call(t, "ask", "--json", "--new-conversation", "apples").Reply(t)
 	second := relay.Call(t, "ask", "--json", "--conversation", first.Text("conversation_id"), "cider").Reply(t)
-	t.Log(first, second, relay.Stderr)
 	sawAnswers(t, lab, "apples")
 	if first.Text("result") != "answer to apples" || second.Text("result") != "answer to cider" || second["thread_restarted"] != nil || !exists(written) {
 		t.Errorf("written: %v; the replies are %v and %v", exists(written), first, second)

@@ -23,6 +23,7 @@ func (chatAPI) parse(body []byte) (Request, error) {
 		request.Tools = append(request.Tools, tool.Function.Name)
 	}
 	for _, message := range sent.Messages {
+		request.Images = append(request.Images, message.Content.images()...)
 		request.Messages = append(request.Messages, message.Content.messages(message.Role)...)
 	}
 	return request, err

@@ -54,7 +54,10 @@ type content []struct {
 
 func (c content) images() (mediaTypes []string) {
 	for _, block := range c {
-		if url, _ := block.URL.(string); block.Type == "input_image" {
+		if wrapped, is := block.URL.(map[string]any); is { // in Chat Completions
+			block.URL = wrapped["url"]
+		}
+		if url, is := block.URL.(string); is {
 			mediaType, _, _ := strings.Cut(strings.TrimPrefix(url, "data:"), ";")
 			mediaTypes = append(mediaTypes, mediaType)
 		} else if block.Type == "image" {
