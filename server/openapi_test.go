@@ -36,8 +36,9 @@ func TestTheOpenAPIDocumentFitsTheRoutesAndReplies(t *testing.T) {
 	operations := maps.Clone(untried)
 	public, _ := r.server.Patterns()
 	for _, pattern := range public {
-		forBrowsersOrRefused := slices.Contains([]string{"GET /{$}", "GET /page/{file}", "GET /mcp", "DELETE /mcp"}, pattern)
-		if operations[strings.Replace(pattern, "...", "", 1)] == nil && !forBrowsersOrRefused && !strings.Contains(pattern, "/c/") {
+		forBrowsersOrRefused := slices.Contains([]string{"GET /page/{file}", "GET /mcp", "DELETE /mcp"}, pattern)
+		withSlash := strings.HasSuffix(pattern, "/{$}") // the page, or another spelling of a route
+		if operations[strings.Replace(pattern, "...", "", 1)] == nil && !forBrowsersOrRefused && !withSlash && !strings.Contains(pattern, "/c/") {
 			t.Errorf("the document lacks %s", pattern)
 		}
 	}

@@ -26,7 +26,7 @@ const (
 
 func (s *Server) serveA2A(w http.ResponseWriter, r *http.Request, v visit) error {
 	handler := &a2a.Handler{
-		Session: v.session(), URL: s.dialledURL(r), Replies: v.reply,
+		Session: v.session(), URL: s.dialledURL(r), Replies: v.reply, TakesParams: len(v.Params) > 0,
 		OnRefusal: func(err error) { s.noteRefusal(v, r.Pattern, err) },
 	}
 	s.traffic.bodies.fit(v.MaxRequestBytes)

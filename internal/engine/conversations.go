@@ -21,6 +21,8 @@ type savedConversation struct {
 	CallerID string `json:"owner"`
 	Share    string `json:"share"`
 	Title    string `json:"title"`
+	// Name is what the caller calls it, if anything.
+	Name string `json:"name,omitzero"`
 	// Family is the ID of the conversation that it was first forked from, or its own.
 	Family string `json:"family"`
 	// Thread tells an agent where its own record is.
@@ -50,7 +52,8 @@ type openConversation struct {
 // conversations bounds those of an engine. Idle ones are spare.
 type conversations struct {
 	retention[*openConversation]
-	all map[string]*openConversation
+	all   map[string]*openConversation
+	named map[conversationName]*openConversation
 	// latest has, by caller ID, the conversation that the latest request was in.
 	latest map[string]*openConversation
 	// bytes counts only the turns that are in memory.
@@ -61,6 +64,7 @@ type conversations struct {
 func newConversations(config Config) conversations {
 	return conversations{
 		all: map[string]*openConversation{}, latest: map[string]*openConversation{}, families: map[string]int{},
+		named: map[conversationName]*openConversation{},
 		count: budget{Shares: sharesOf(config.MaxConversations), single: true},
 		bytes: budget{Shares: sharesOf(max(minHistoryBudget, int64(config.MaxConversations)*int64(config.MaxHistoryBytes)/3))},
 	}
@@ -69,6 +73,9 @@ func newConversations(config Config) conversations {
 func (s *conversations) add(c *openConversation) {
 	s.all[c.ID] = c
 	s.families[c.Family]++
+	if c.Name != "" {
+		s.named[c.key()] = c
+	}
 }
 
 // weigh adds a conversation to the budgets or, with -1, takes it out.
@@ -115,6 +122,9 @@ func (e *Engine) updateConversation(c *openConversation, saved savedConversation
 func (e *Engine) dropConversation(c *openConversation) {
 	s := &e.conversations
 	delete(s.all, c.ID)
+	if s.named[c.key()] == c {
+		delete(s.named, c.key())
+	}
 	if s.latest[c.CallerID] == c {
 		e.noteLatest(c.CallerID, nil)
 	}

@@ -31,7 +31,7 @@ func (e *Engine) paramsBefore(request Request) jsontext.Value {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	c := e.conversations.all[cmp.Or(request.ConversationID, request.ForkID, request.followed.conversationID)]
+	c := e.conversations.all[cmp.Or(e.namedID(request), request.ConversationID, request.ForkID, request.followed.conversationID)]
 	if c == nil || !request.caller.MayAccess(c.CallerID) {
 		return nil
 	} else if underWay := c.underWay(); len(underWay) > 0 {

@@ -45,6 +45,10 @@ type turnOutcome struct {
 // turnFor returns nil for a run outside a conversation.
 func (e *Engine) turnFor(r *run) (*turn, error) {
 	request, t := r.request, &turn{seed: r.request.followed.seed, params: r.request.Params}
+	name := request.conversationName()
+	if name != "" {
+		r.record.Continues = e.namedID(request)
+	}
 	if err := request.followed.err; err != nil {
 		return nil, err
 	} else if earlier := cmp.Or(r.record.Continues, request.ForkID); earlier != "" {
@@ -61,7 +65,7 @@ func (e *Engine) turnFor(r *run) (*turn, error) {
 	if t.target = t.source; r.record.Continues == "" {
 		id := wire.NewID("conv_", e.config().Node)
 		t.target = &openConversation{savedConversation: savedConversation{
-			ID: id, Family: id, CallerID: r.record.CallerID, Share: r.record.Share, Title: r.record.Preview, Created: r.record.Created, LastUsed: r.record.Created,
+			ID: id, Name: name, Family: id, CallerID: r.record.CallerID, Share: r.record.Share, Title: r.record.Preview, Created: r.record.Created, LastUsed: r.record.Created,
 		}}
 		t.source = cmp.Or(t.source, t.target)
 		t.target.Family = t.source.Family

@@ -38,7 +38,7 @@ export function failureOf(thrown) {
 /** @returns {Promise<Card | undefined>} undefined if the card cannot be had */
 export async function fetchCard() {
   try {
-    const card = await (await fetch(base + ".well-known/agent-card.json")).json();
+    const card = await (await fetch(base + ".well-known/agent-card.json", { cache: "no-cache" })).json();
     return card.limits ? card : undefined;
   } catch {
     return undefined;

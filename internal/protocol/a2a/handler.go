@@ -1,10 +1,12 @@
-// Package a2a speaks A2A 1.0 over JSON-RPC for one capability. A task is a
-// run, and a context is a conversation.
+// Package a2a speaks A2A over JSON-RPC for one capability. A task is a run, and
+// a context is a conversation. A call in 0.3 is translated to 1.0 and back.
 package a2a
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"relay/caller/api"
 	"relay/internal/engine"
@@ -20,13 +23,18 @@ import (
 	"relay/internal/wire"
 )
 
-const keepAliveInterval = 10 * time.Second
+const (
+	keepAliveInterval = 10 * time.Second
+	invalidParams     = -32602
+)
 
 // Handler serves one request of a caller who has been let in.
 type Handler struct {
 	Session engine.Session
 	// Files is nil unless the capability takes files.
 	Files *files.Area
+	// TakesParams makes a data part the parameters.
+	TakesParams bool
 	// URL is the capability's, as the caller reaches it.
 	URL       string
 	Replies   protocol.Replies
@@ -34,6 +42,10 @@ type Handler struct {
 
 	version, idempotencyKey string
 	message                 *protocol.Message
+	speaks03                bool
+	outputSchema            jsontext.Value
+	// contextID is the one that the message came with.
+	contextID string
 }
 
 // Serve answers a request whose body has been read.
@@ -41,17 +53,30 @@ func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, message *protoco
 	h.message = message
 	h.version = cmp.Or(r.Header.Get(a2a.SvcParamVersion), r.URL.Query().Get(a2a.SvcParamVersion))
 	h.idempotencyKey = r.Header.Get(wire.IdempotencyKeyHeader)
-	if h.screen(w, r, message.Envelope) {
-		a2asrv.NewJSONRPCHandler(h, a2asrv.WithTransportKeepAlive(keepAliveInterval)).ServeHTTP(w, r)
+	var sent envelope
+	if wire.Unmarshal(message.Envelope, &sent) == nil && sent.Method != "" {
+		h.speaks03 = methodFor03(sent.Method) != ""
+		body, err := h.screen(sent, message.Envelope)
+		if err != nil {
+			h.OnRefusal(api.InvalidRequest.Errorf("%v", err))
+			w.Header().Set("Content-Type", "application/json")
+			_ = wire.WriteLine(w, map[string]any{"jsonrpc": "2.0", "id": sent.ID, "error": map[string]any{"code": invalidParams, "message": err.Error()}})
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
 	}
+	if h.speaks03 {
+		w = writer03{w}
+	}
+	a2asrv.NewJSONRPCHandler(h, a2asrv.WithTransportKeepAlive(keepAliveInterval)).ServeHTTP(w, r)
 }
 
-// checkVersion takes no version for 1.0, as only its method names get this far.
+// checkVersion needs no version to be named, as the method's name tells it.
 func (h *Handler) checkVersion() error {
-	if h.version == "" || strings.HasPrefix(h.version+".", string(a2a.Version)+".") {
+	if h.version == "" || strings.HasPrefix(h.version+".", string(a2a.Version)+".") || h.speaks03 && strings.HasPrefix(h.version+".", version03+".") {
 		return nil
 	}
-	return h.refuse(a2a.ErrVersionNotSupported, api.InvalidRequest.Errorf("this relay speaks A2A %s", a2a.Version).WithHint("use a client for that version"))
+	return h.refuse(a2a.ErrVersionNotSupported, api.InvalidRequest.Errorf("this relay speaks A2A %s and %s", a2a.Version, version03).WithHint("name the version that the method is from, or none"))
 }
 
 var errorKinds = map[api.Code]error{
@@ -60,6 +85,7 @@ var errorKinds = map[api.Code]error{
 	api.ConversationForbidden: a2a.ErrUnauthorized,
 	api.ConversationNotFound:  a2a.ErrInvalidParams,
 	api.InvalidRequest:        a2a.ErrInvalidParams,
+	api.InvalidParams:         a2a.ErrInvalidParams,
 	api.RequestTooLarge:       a2a.ErrInvalidParams,
 	api.IdempotencyConflict:   a2a.ErrInvalidParams,
 }
@@ -68,9 +94,16 @@ var errorKinds = map[api.Code]error{
 func (h *Handler) refuse(kind, err error) error {
 	h.OnRefusal(err)
 	failure := wire.AsError(err, api.InvalidRequest)
+	if failure.Code == api.InvalidParams {
+		failure.Hint = "send the parameters as one object in a data part; the card's skill has their schema"
+	}
 	facts := map[string]string{"code": string(failure.Code), "hint": failure.Hint, "retryable": strconv.FormatBool(failure.Retryable)}
 	if failure.RetryAfter > 0 {
 		facts["retry_after_seconds"] = strconv.Itoa(failure.RetryAfter)
+		facts["retryAfterSeconds"] = facts["retry_after_seconds"]
+	}
+	if failure.Param != "" {
+		facts["param"] = failure.Param
 	}
 	return a2a.NewError(cmp.Or(kind, errorKinds[failure.Code], a2a.ErrServerError), failure.Message+"; "+failure.Hint).WithErrorInfoMeta(facts)
 }
@@ -96,7 +129,7 @@ func (h *Handler) SendMessage(ctx context.Context, request *a2a.SendMessageReque
 	if err != nil {
 		return nil, err
 	} else if detached {
-		return taskOf(started, started.Summary()), nil
+		return h.taskOf(started, started.Summary()), nil
 	}
 	return h.await(ctx, started)
 }
@@ -131,7 +164,7 @@ func (h *Handler) CancelTask(ctx context.Context, request *a2a.CancelTaskRequest
 }
 
 func errFinished() error {
-	return api.InvalidRequest.Errorf("the task has finished").WithHint("read it with GetTask")
+	return api.InvalidRequest.Errorf("the task has finished").WithHint("read it with GetTask, or tasks/get in A2A 0.3")
 }
 
 func (*Handler) GetTaskPushConfig(context.Context, *a2a.GetTaskPushConfigRequest) (*a2a.PushConfig, error) {

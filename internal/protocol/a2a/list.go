@@ -31,7 +31,7 @@ func (h *Handler) ListTasks(_ context.Context, request *a2a.ListTasksRequest) (*
 	}
 	byPlace := map[string]*engine.Run{}
 	for _, r := range h.Session.List() {
-		task := taskOf(r, r.Summary())
+		task := h.taskOf(r, r.Summary())
 		if cmp.Or(request.ContextID, task.ContextID) == task.ContextID && cmp.Or(request.Status, task.Status.State) == task.Status.State &&
 			(request.StatusTimestampAfter == nil || !task.Status.Timestamp.Before(*request.StatusTimestampAfter)) {
 			byPlace[fmt.Sprintf("%019d-%s", math.MaxInt64-task.Status.Timestamp.UnixNano(), task.ID)] = r
@@ -49,11 +49,11 @@ func (h *Handler) ListTasks(_ context.Context, request *a2a.ListTasksRequest) (*
 			if err != nil {
 				return nil, h.refuse(nil, err)
 			}
-			task := taskOf(r, state)
+			task := h.taskOf(r, state)
 			task.Artifacts = h.artifacts(r, state.Reply, 0)
 			page.Tasks = append(page.Tasks, task)
 		default:
-			page.Tasks = append(page.Tasks, taskOf(r, r.Summary()))
+			page.Tasks = append(page.Tasks, h.taskOf(r, r.Summary()))
 		}
 	}
 	return page, nil

@@ -24,10 +24,10 @@ func (h *Handler) SendStreamingMessage(ctx context.Context, request *a2a.SendMes
 	return h.stream(ctx, started, err)
 }
 
-// SubscribeToTask replays the output from its start.
+// SubscribeToTask replays the output from its start. Only 0.3 allows that for a finished task.
 func (h *Handler) SubscribeToTask(ctx context.Context, request *a2a.SubscribeToTaskRequest) events {
 	found, err := h.find(request.ID)
-	if err == nil && new(found.Summary()).Finished() {
+	if err == nil && !h.speaks03 && new(found.Summary()).Finished() {
 		err = h.refuse(a2a.ErrUnsupportedOperation, errFinished())
 	}
 	return h.stream(ctx, found, err)
@@ -43,7 +43,7 @@ func (h *Handler) stream(ctx context.Context, r *engine.Run, err error) events {
 		if state.Finished() { // a client would stop at a task that is over
 			state.Status, state.Error = api.StatusRunning, nil
 		}
-		t := translator{handler: h, run: r, task: taskOf(r, state)}
+		t := translator{handler: h, run: r, task: h.taskOf(r, state)}
 		open := yield(new(*t.task), nil)
 		if !open {
 			return
@@ -73,6 +73,8 @@ type translator struct {
 	run     *engine.Run
 	task    *a2a.Task
 	begun   bool
+	// mediaType is that of output that is not text.
+	mediaType string
 	// lineEnds wait for more output, so that the chunks add up to the result.
 	lineEnds []byte
 }
@@ -104,9 +106,12 @@ func (t *translator) translate(event api.Event) []a2a.Event {
 func (t *translator) chunk(output []byte, last bool) a2a.Event {
 	var artifact *a2a.Artifact
 	if utf8.Valid(output) {
-		artifact = result(t.handler.Replies.Text(string(output)), nil)
+		artifact = result(a2a.NewTextPart(t.handler.Replies.Text(string(output))))
 	} else {
-		artifact = result("", t.handler.Replies.Bytes(output))
+		if t.mediaType == "" {
+			t.mediaType = mediaTypeOf("", output)
+		}
+		artifact = result(t.handler.rawPart(output, t.mediaType))
 	}
 	defer func() { t.begun = true }()
 	return &a2a.TaskArtifactUpdateEvent{TaskID: t.task.ID, ContextID: t.task.ContextID, Artifact: artifact, Append: t.begun, LastChunk: last}
@@ -118,10 +123,10 @@ func (t *translator) ending(state api.Run) (updates []a2a.Event) {
 			t.lineEnds = nil
 		}
 		updates = append(updates, t.chunk(t.lineEnds, true))
-		for _, file := range t.handler.artifacts(t.run, state.Reply, maxInlineBytes)[1:] {
-			updates = append(updates, &a2a.TaskArtifactUpdateEvent{TaskID: t.task.ID, ContextID: t.task.ContextID, Artifact: file, LastChunk: true})
+		for _, artifact := range t.handler.artifacts(t.run, state.Reply, maxInlineBytes)[1:] {
+			updates = append(updates, &a2a.TaskArtifactUpdateEvent{TaskID: t.task.ID, ContextID: t.task.ContextID, Artifact: artifact, LastChunk: true})
 		}
 	}
-	task := taskOf(t.run, state)
+	task := t.handler.taskOf(t.run, state)
 	return append(updates, &a2a.TaskStatusUpdateEvent{TaskID: task.ID, ContextID: task.ContextID, Status: task.Status, Metadata: task.Metadata})
 }

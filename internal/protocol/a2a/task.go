@@ -3,8 +3,12 @@ package a2a
 import (
 	"cmp"
 	"context"
+	"mime"
+	"net/http"
 	"net/url"
 	"os"
+	"path"
+	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
@@ -15,6 +19,7 @@ import (
 
 const (
 	resultArtifact = "result"
+	jsonArtifact   = "json"
 	// maxInlineBytes keeps a reply within what clients take in one event.
 	maxInlineBytes = 4 << 20
 )
@@ -29,19 +34,19 @@ var states = map[string]a2a.TaskState{
 }
 
 // taskOf describes a run in the given state, without artifacts.
-func taskOf(r *engine.Run, state api.Run) *a2a.Task {
-	task := &a2a.Task{ID: a2a.TaskID(r.ID()), ContextID: r.ConversationID()}
+func (h *Handler) taskOf(r *engine.Run, state api.Run) *a2a.Task {
+	task := &a2a.Task{ID: a2a.TaskID(r.ID()), ContextID: cmp.Or(h.contextID, r.ConversationName())}
 	task.Status = a2a.TaskStatus{State: states[state.Status], Timestamp: new(cmp.Or(state.FinishedAt, state.StartedAt, state.CreatedAt))}
 	switch {
 	case state.Error != nil:
 		task.Status.Message = say(task, state.Error.Message+"; "+state.Error.Hint)
-		if task.SetMeta("error", state.Error); state.Error.Code == api.Denied {
+		if task.SetMeta("error", metadataOf(state.Error)); state.Error.Code == api.Denied {
 			task.Status.State = a2a.TaskStateRejected
 		}
 	case state.Reply != nil:
 		rest := *state.Reply
-		rest.Result, rest.ResultBase64 = "", nil
-		_ = wire.Unmarshal(wire.Marshal(rest), &task.Metadata)
+		rest.Result, rest.ResultBase64, rest.JSON = "", nil, nil
+		task.Metadata = metadataOf(rest)
 		if delete(task.Metadata, "result"); rest.AnswerTruncated {
 			task.Status.Message = say(task, wire.TruncatedWarning)
 		}
@@ -58,7 +63,7 @@ func say(task *a2a.Task, text string) *a2a.Message {
 // deliver returns the whole task, which the engine may then drop early.
 func (h *Handler) deliver(ctx context.Context, r *engine.Run) (task *a2a.Task, err error) {
 	if err := r.Deliver(ctx, func(state api.Run) bool {
-		task = taskOf(r, state)
+		task = h.taskOf(r, state)
 		task.Artifacts = h.artifacts(r, state.Reply, maxInlineBytes)
 		return true
 	}); err != nil {
@@ -67,13 +72,23 @@ func (h *Handler) deliver(ctx context.Context, r *engine.Run) (task *a2a.Task, e
 	return task, nil
 }
 
-// artifacts are the result, then the files: inline while there is room, and else by URL.
+// artifacts are the result, its value if a schema was given, then the files: inline while there is room, and else by URL.
 func (h *Handler) artifacts(r *engine.Run, reply *api.Reply, room int64) []*a2a.Artifact {
 	if reply == nil {
 		return nil
 	}
-	h.Replies.Reply(reply)
-	all := []*a2a.Artifact{result(reply.Result, reply.ResultBase64)}
+	var all []*a2a.Artifact
+	if raw := reply.ResultBase64; raw != nil {
+		all = append(all, result(h.rawPart(raw, mediaTypeOf("", raw))))
+	} else {
+		all = append(all, result(a2a.NewTextPart(h.Replies.Text(reply.Result))))
+	}
+	if reply.JSON != nil {
+		value := a2a.NewDataPart(reply.JSON)
+		value.MediaType = "application/json"
+		all = append(all, &a2a.Artifact{ID: jsonArtifact, Name: jsonArtifact, Parts: a2a.ContentParts{value}})
+	}
+	reply.Result, reply.ResultBase64 = "", nil // no copy stays while the caller reads
 	for _, file := range reply.Files {
 		part := a2a.NewFileURLPart(a2a.URL(h.URL+wire.RunsPath+"/"+r.ID()+"/files/"+url.PathEscape(file.Name)), "")
 		if file.Size < room {
@@ -86,16 +101,30 @@ func (h *Handler) artifacts(r *engine.Run, reply *api.Reply, room int64) []*a2a.
 				return err == nil
 			})
 		}
-		part.Filename, part.MediaType = file.Name, "application/octet-stream"
+		part.Filename, part.MediaType = file.Name, mediaTypeOf(file.Name, nil)
 		all = append(all, &a2a.Artifact{ID: a2a.ArtifactID("file:" + file.Name), Name: file.Name, Parts: a2a.ContentParts{part}})
 	}
 	return all
 }
 
-func result(text string, raw []byte) *a2a.Artifact {
-	part := a2a.NewTextPart(text)
-	if raw != nil {
-		part = a2a.NewRawPart(raw)
+func (h *Handler) rawPart(content []byte, mediaType string) *a2a.Part {
+	part := a2a.NewRawPart(h.Replies.Bytes(content))
+	part.MediaType = mediaType
+	return part
+}
+
+// mediaTypeOf goes by a file's name, or else by how its content starts.
+func mediaTypeOf(name string, content []byte) string {
+	found := mime.TypeByExtension(path.Ext(name))
+	if found == "" && len(content) > 0 {
+		if sniffed := http.DetectContentType(content); !strings.HasPrefix(sniffed, "text/") { // it is known not to be UTF-8
+			found = sniffed
+		}
 	}
+	found, _, _ = strings.Cut(found, ";")
+	return cmp.Or(found, "application/octet-stream")
+}
+
+func result(part *a2a.Part) *a2a.Artifact {
 	return &a2a.Artifact{ID: resultArtifact, Name: resultArtifact, Parts: a2a.ContentParts{part}}
 }

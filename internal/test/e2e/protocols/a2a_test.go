@@ -74,7 +74,7 @@ func TestA2ASendsFollowsUpAndFails(t *testing.T) {
 	contains(t, post(t, relay.URL+"/a2a", list, "A2A-Version", "2.0"), "-32009")
 	contains(t, post(t, relay.URL+"/a2a", "{"), "-32700")
 	contains(t, post(t, relay.URL+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"ListTasks"}`), `"tasks":[]`)
-	contains(t, post(t, relay.URL+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"message/send"}`), "-32009", "SendMessage")
+	contains(t, post(t, relay.URL+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"message/send"}`), "-32602", "incomplete")
 	for part, want := range map[string]string{`{"txt":"x"}`: "-32602", `{"data":9007199254740993}`: "9007199254740993"} {
 		contains(t, post(t, relay.URL+"/a2a", `{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"1","role":"ROLE_USER","parts":[`+part+`]}}}`), want)
 	}
