@@ -3,7 +3,6 @@ package server_test
 import (
 	"bufio"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -193,11 +192,13 @@ func TestBodiesAreBoundedBeforeTheyAreExpanded(t *testing.T) {
 	for _, request := range []string{
 		r.request(`{"input":` + wide + `}`),
 		r.rpcRequest("/a2a", "SendMessage", message(`{"data":`+wide+`}`)),
-		r.rpcRequest("/mcp", "tools/call", `{"name":"sh","arguments":{"input":`+wide+`}}`),
 	} {
 		if got := r.send(t, request); !strings.Contains(got.body, wide) {
 			t.Errorf("got %.300s", got.body)
 		}
+	}
+	if got := r.send(t, r.rpcRequest("/mcp", "tools/call", `{"name":"sh","arguments":{"input":`+wide+`}}`)); !strings.Contains(got.body, fmt.Sprint("of ", len(wide))) {
+		t.Errorf("got %.300s", got.body)
 	}
 	r.post(t, ask(strings.Repeat(`\"[`, 1000))).ok(t)
 	if got := r.send(t, r.rpcRequest("/a2a", "SendMessage", message(`{"raw":"no base64"}`))); !strings.Contains(got.body, "-32602") {
@@ -233,13 +234,9 @@ func TestLargeResultsArriveExactly(t *testing.T) {
 			lines := strings.Split(strings.TrimSpace(r.send(t, r.reads(run)[way]).body), "\n")
 			return testkit.Decode(t, strings.TrimPrefix(lines[len(lines)-1], "data: "))
 		}
-		tool := last("MCP").Object("result")
-		var inText testkit.Object
-		must(t, json.Unmarshal([]byte(tool.List("content")[0].Text("text")), &inText))
 		for way, got := range map[string]string{
 			"GET": last("GET").Text(field), "events": last("events").Text(field),
-			"A2A":           last("A2A").Object("result").List("artifacts")[0].List("parts")[0].Text(part),
-			"MCP structure": tool.Object("structuredContent").Text(field), "MCP text": inText.Text(field),
+			"A2A": last("A2A").Object("result").List("artifacts")[0].List("parts")[0].Text(part),
 		} {
 			if got != want {
 				t.Errorf("%s by %s: got %d bytes, want %d: %.60q", field, way, len(got), len(want), got)

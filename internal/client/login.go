@@ -29,6 +29,7 @@ func (f Logins) LogIn(ctx context.Context, name string, link wire.Link, warn fun
 	if found, err := url.Parse(config.Target); err == nil && login.wouldMoveTo(found.Host) {
 		login.URL = config.Target
 	}
+	rememberOffers(login, card, grant)
 	if !strings.Contains(link.URL.Path, wire.CapabilityPrefix) {
 		card.Name = cmp.Or(card.Relay, card.Name)
 	}

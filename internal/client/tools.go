@@ -34,36 +34,49 @@ func AddTools(ctx context.Context, server *mcp.Server, targets []Login, note fun
 		asking.Go(func() { found[i], failures[i] = toolsAt(ctx, target) })
 	}
 	asking.Wait()
-	uses := map[string]int{}
-	for _, tool := range slices.Concat(found...) {
-		uses[tool.Name]++
-	}
+	names := newToolNames(targets, offersOf(targets, found, failures))
 	for i, target := range targets {
-		for _, tool := range found[i] {
-			if uses[tool.Name] > 1 && target.Name != "" && target.Name != tool.Name {
-				tool.Name = text.Head(target.Name, 20) + "_" + tool.Name
+		add := func(tools []mcp.Capability) {
+			for _, tool := range tools {
+				tool.Name = names.of(offer{i, tool.Name})
+				server.Add(tool)
 			}
-			server.Add(tool)
 		}
+		add(found[i])
 		if failures[i] != nil {
 			note("relay: no tools from %s for now: %v; %s", cmp.Or(target.Name, target.URL), failures[i], wire.AsError(failures[i], api.LocalError).Hint)
-			go addOnceReachable(ctx, server, target, failures[i])
+			go addOnceReachable(ctx, add, target, failures[i])
 		}
 	}
 	return nil
 }
 
+// offersOf names the capabilities of each target, even one that did not answer.
+func offersOf(targets []Login, found [][]mcp.Capability, failures []error) [][]string {
+	offers := make([][]string, len(targets))
+	for i, tools := range found {
+		for _, tool := range tools {
+			offers[i] = append(offers[i], tool.Name)
+		}
+	}
+	awake := slices.Concat(offers...)
+	for i, target := range targets {
+		if failures[i] != nil {
+			offers[i] = offersWhileAsleep(target, awake)
+		}
+	}
+	return offers
+}
+
 var errNoKey error = api.LocalError.Errorf("there is no access key").WithHint("use a link or a login as --target; RELAY_ACCESS_KEY counts only with a single target")
 
 // addOnceReachable gives up on a refused key, or it would lock this address out.
-func addOnceReachable(ctx context.Context, server *mcp.Server, target Login, err error) {
+func addOnceReachable(ctx context.Context, add func([]mcp.Capability), target Login, err error) {
 	for pause := cardRetry; err != nil && !errors.Is(err, api.Unauthorized) && target.Key != ""; pause = min(2*pause, time.Minute) {
 		time.Sleep(pause)
 		var tools []mcp.Capability
 		tools, err = toolsAt(ctx, target)
-		for _, tool := range tools {
-			server.Add(tool)
-		}
+		add(tools)
 	}
 }
 
@@ -83,6 +96,7 @@ func toolsAt(ctx context.Context, target Login) (tools []mcp.Capability, err err
 	if err != nil {
 		return nil, err
 	}
+	rememberOffers(target, root, grant)
 	for _, choice := range root.Offers() {
 		if !grant.Allows(choice.Name) {
 			continue
@@ -98,10 +112,12 @@ func toolsAt(ctx context.Context, target Login) (tools []mcp.Capability, err err
 		if err != nil {
 			return nil, err
 		}
-		tool := mcp.Capability{Name: wire.PlainName(card.Name), Card: card, Runs: remoteRuns{client, card}, URL: target.URL, Flags: flagsFor(target)}
+		tool := mcp.Capability{Name: wire.PlainName(card.Name), Card: card, Runs: remoteRuns{client, card}, URL: target.URL, Flags: flagsFor(target), Login: target.Name}
 		if len(root.Choices) > 0 {
 			tool.URL += "/c/" + url.PathEscape(choice.Name)
 			tool.Flags += " " + text.ShellWord("--capability="+choice.Name)
+		} else if capabilityIn(target.URL) != "" { // the flags name the login, and the target may have been LOGIN/CAPABILITY
+			tool.Flags += " " + text.ShellWord("--capability="+capabilityIn(target.URL))
 		}
 		tools = append(tools, tool)
 	}
@@ -118,41 +134,4 @@ func flagsFor(target Login) string {
 		return `--target "$RELAY_TARGET"`
 	}
 	return guide.Flags("THE_SAME_LINK", "")
-}
-
-// remoteRuns implements mcp.Runs.
-type remoteRuns struct {
-	*caller.Client
-	card caller.Card
-}
-
-func (r remoteRuns) Start(ctx context.Context, asked wire.Request) (api.Run, error) {
-	request := caller.Request{Input: asked.Input, NewConversation: asked.NewConversation, ConversationID: asked.ConversationID, Fork: asked.ForkID}
-	if r.card.Has(api.FeatureRuns) {
-		return r.Client.Start(ctx, request)
-	}
-	reply, err := r.Ask(ctx, request)
-	if err != nil {
-		return api.Run{}, err
-	}
-	return api.Run{Status: api.StatusSucceeded, Reply: reply}, nil
-}
-
-func (r remoteRuns) Patch(ctx context.Context, run api.Run) ([]byte, error) {
-	patch, err := FetchPatch(ctx, r.Client, run)
-	if err == nil && run.ConversationID != "" {
-		_, _ = PatchesOf(run.ConversationID).Keep(patch) // the client may apply it by itself
-	}
-	return patch, err
-}
-
-func (r remoteRuns) Wait(ctx context.Context, id string, until time.Time, onEvent func(api.Event)) (api.Run, error) {
-	how := caller.Waiting{Until: until}
-	if onEvent != nil {
-		how.OnEvent = func(event api.Event) error {
-			onEvent(event)
-			return nil
-		}
-	}
-	return r.Client.Wait(ctx, api.Run{RunID: id}, how)
 }

@@ -63,6 +63,13 @@ const isSettings = "is an agent's settings and can make it run programs"
 
 var agentSettings = []string{".claude", ".codex", ".gemini", ".grok", ".hermes", ".qwen", ".opencode", ".cursor", ".mcp.json", "opencode.json", "opencode.jsonc"}
 
+// IsSettings reports whether git or an agent may take programs to run from a file of this name.
+func IsSettings(name string) bool {
+	return slices.ContainsFunc(parts(name), func(part string) bool {
+		return part == ".git" || part == "git~1" || part == ".husky" || slices.Contains(agentSettings, part)
+	})
+}
+
 // checkRights refuses changes after which git or an agent would run a program of the patch's choosing.
 func (c *Checkout) checkRights(ctx context.Context, s *scratch, config []setting, ours, changes tree) error {
 	guarded, err := c.guarded(ctx, config)

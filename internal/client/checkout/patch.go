@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"relay/caller/api"
 )
@@ -29,11 +30,15 @@ type section struct {
 }
 
 var (
-	sectionStart = regexp.MustCompile(`(?m)^diff --git `)
-	headerEnd    = regexp.MustCompile(`(?m)^(--- |@@ |GIT binary patch)`)
-	indexLine    = regexp.MustCompile(`(?m)^index ([0-9a-f]{40,64})\.\.[0-9a-f]+(?: (\d+))?$`)
-	modeLine     = regexp.MustCompile(`(?m)^(old|new|new file|deleted file) mode (\d+)$`)
+	sectionStart = lazyRegexp(`(?m)^diff --git `)
+	headerEnd    = lazyRegexp(`(?m)^(--- |@@ |GIT binary patch)`)
+	indexLine    = lazyRegexp(`(?m)^index ([0-9a-f]{40,64})\.\.[0-9a-f]+(?: (\d+))?$`)
+	modeLine     = lazyRegexp(`(?m)^(old|new|new file|deleted file) mode (\d+)$`)
 )
+
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // sections splits a patch. The names come from git, so they are the ones that git would use.
 func (s *scratch) sections(ctx context.Context, patch []byte) ([]section, error) {
@@ -46,7 +51,7 @@ func (s *scratch) sections(ctx context.Context, patch []byte) ([]section, error)
 	}
 	from, err := s.list(ctx, patch, "apply", "--numstat", "-z", "--whitespace=nowarn", "--reverse")
 	slices.Reverse(from)
-	starts := append(sectionStart.FindAllIndex(patch, -1), []int{len(patch)})
+	starts := append(sectionStart().FindAllIndex(patch, -1), []int{len(patch)})
 	if err != nil || len(from) != len(to) || len(starts)-1 != len(to) {
 		return nil, api.InvalidResponse.Errorf("the patch is not one that git diff writes")
 	}
@@ -63,14 +68,14 @@ func (s *scratch) sections(ctx context.Context, patch []byte) ([]section, error)
 
 func (s *section) readHeader() error {
 	header := s.content
-	if end := headerEnd.FindIndex(header); end != nil {
+	if end := headerEnd().FindIndex(header); end != nil {
 		header = header[:end[0]]
 	}
-	if index := indexLine.FindSubmatch(header); index != nil {
+	if index := indexLine().FindSubmatch(header); index != nil {
 		s.before = entry{mode: string(index[2]), blob: string(index[1])}
 	}
 	submodule := s.before.mode == modeSubmodule
-	for _, line := range modeLine.FindAllSubmatch(header, -1) {
+	for _, line := range modeLine().FindAllSubmatch(header, -1) {
 		submodule = submodule || bytes.Equal(line[2], []byte(modeSubmodule))
 		switch string(line[1]) {
 		case "new file":

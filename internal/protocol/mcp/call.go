@@ -23,23 +23,34 @@ const (
 // call is one use of a tool.
 type call struct {
 	*mcp.CallToolRequest
-	RunID string
-	until time.Time
+	RunID  string
+	offset int
+	paths  Paths
+	until  time.Time
 	// at is the capability that has the run, once that is known.
 	at Capability
+	// hints are what the call has to say beside the run's outcome.
+	hints []string
 }
 
-func readCall(request *mcp.CallToolRequest, until time.Time) (*call, error) {
+func newCall(request *mcp.CallToolRequest, until time.Time) *call {
 	if len(request.Params.Arguments) == 0 {
 		request.Params.Arguments = []byte("{}")
 	}
+	return &call{CallToolRequest: request, until: until}
+}
+
+// readRun reads the arguments of a tool that acts on a run.
+func (c *call) readRun() error {
 	var arguments struct {
-		RunID string `json:"run_id"`
+		RunID  string `json:"run_id"`
+		Offset int    `json:"offset"`
 	}
-	if wire.Unmarshal(request.Params.Arguments, &arguments) != nil {
-		return nil, api.InvalidRequest.Errorf("the arguments do not fit the tool's schema").WithHint("check their names and types")
+	if wire.Unmarshal(c.Params.Arguments, &arguments) != nil || arguments.Offset < 0 {
+		return errArguments()
 	}
-	return &call{CallToolRequest: request, RunID: strings.TrimSpace(arguments.RunID), until: until}, nil
+	c.RunID, c.offset = strings.TrimSpace(arguments.RunID), arguments.Offset
+	return nil
 }
 
 // wait reports progress meanwhile, if the client asked for it.

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -16,7 +18,14 @@ import (
 	"relay/internal/wire"
 )
 
-const sessionHeader = "Mcp-Session-Id"
+const (
+	sessionHeader = "Mcp-Session-Id"
+	versionHeader = "Mcp-Protocol-Version"
+	// statelessVersion is the first in which closing a request cancels it, and a server sends no requests.
+	statelessVersion = "2026-07-28"
+	// cancelGrace is how long after dropping a call its client can still cancel it.
+	cancelGrace = 30 * time.Second
+)
 
 const argumentsPointer = "/params/arguments"
 
@@ -33,13 +42,13 @@ func Content() protocol.Content {
 // HTTP serves MCP's streamable transport, and keeps nothing between calls.
 // Its zero value works.
 type HTTP struct {
-	// underWay holds a context.CancelFunc for each callID.
+	// underWay holds a *context.CancelFunc for each callID.
 	underWay sync.Map
 }
 
-type callID struct {
-	owner, session string
-	request        any
+// callID is a digest, as its parts are the caller's to choose.
+func callID(owner, session string, request jsonrpc.ID) [sha256.Size]byte {
+	return sha256.Sum256(wire.Marshal([]any{owner, session, request.Raw()}))
 }
 
 // Serve answers one request, whose body has been read, of the caller that owner stands for.
@@ -50,31 +59,42 @@ func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, sent *protocol.Mess
 	}
 	life, end := context.WithCancel(r.Context())
 	defer end()
+	server := New(life, config)
+	server.message = sent
+	cancelled, cancel := context.WithCancel(context.Background())
+	if r.Header.Get(versionHeader) < statelessVersion {
+		server.cancelled = cancelled
+	}
+	stop := context.CancelFunc(func() { cancel(); end() })
 
 	// Older clients cancel in a request of its own, which the library cannot
 	// tie to the call unless it keeps sessions. A session's name is enough.
 	message, _ := jsonrpc.DecodeMessage(body)
 	request, isRequest := message.(*jsonrpc.Request)
-	switch id := (callID{owner: owner, session: r.Header.Get(sessionHeader)}); {
+	switch session := r.Header.Get(sessionHeader); {
 	case !isRequest:
 	case request.Method == "initialize":
 		w.Header().Set(sessionHeader, rand.Text())
-	case id.session == "":
+	case session == "":
 	case request.Method == "tools/call":
-		id.request = request.ID
-		h.underWay.Store(id, end)
-		defer h.underWay.Delete(id)
+		id := callID(owner, session, request.ID)
+		h.underWay.Store(id, &stop)
+		defer func() {
+			if forget := func() { h.underWay.CompareAndDelete(id, &stop) }; r.Context().Err() != nil && server.startedAt.Len() > 0 {
+				time.AfterFunc(cancelGrace, forget)
+			} else {
+				forget()
+			}
+		}()
 	case request.Method == "notifications/cancelled":
-		var cancelled mcp.CancelledParams
-		_ = wire.Unmarshal(request.Params, &cancelled)
-		id.request, _ = jsonrpc.MakeID(cancelled.RequestID)
-		if cancel, found := h.underWay.Load(id); found {
-			cancel.(context.CancelFunc)()
+		var notice mcp.CancelledParams
+		_ = wire.Unmarshal(request.Params, &notice)
+		id, _ := jsonrpc.MakeID(notice.RequestID)
+		if stop, found := h.underWay.Load(callID(owner, session, id)); found {
+			(*stop.(*context.CancelFunc))()
 		}
 	}
 
-	server := New(life, config)
-	server.message = sent
 	for _, c := range capabilities {
 		server.Add(c)
 	}

@@ -36,7 +36,7 @@ func (l Local) Wait(ctx context.Context, id string, until time.Time, onEvent fun
 		err = found.Watch(bounded, 0, 0, func(events []api.Event) bool {
 			for _, event := range events {
 				if event.Type == api.EventDone {
-					return false // it is delivered below
+					return false // it is read below
 				}
 				onEvent(event)
 			}
@@ -44,25 +44,29 @@ func (l Local) Wait(ctx context.Context, id string, until time.Time, onEvent fun
 		})
 	}
 	if err = cmp.Or(err, found.Wait(bounded)); err == nil {
-		err = found.Deliver(ctx, func(view api.Run) bool {
-			state = view
-			return true
-		})
+		state, err = found.View()
 	}
 	return state, err
 }
 
-// Patch implements Runs.
-func (l Local) Patch(_ context.Context, run api.Run) (patch []byte, err error) {
+// delivered lets the run be dropped early, which must wait for its last page.
+func (l Local) delivered(ctx context.Context, id string) {
+	if found, err := l.Session.Get(id); err == nil {
+		_ = found.Deliver(ctx, func(api.Run) bool { return true })
+	}
+}
+
+// ReadFile implements Runs.
+func (l Local) ReadFile(_ context.Context, run api.Run, file api.File, read func(io.Reader) error) error {
 	found, err := l.Session.Get(run.RunID)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	missing := found.DeliverFile(wire.PatchName, func(file *os.File, listed api.File) bool {
-		patch, err = io.ReadAll(io.NewSectionReader(file, 0, listed.Size))
+	missing := found.DeliverFile(file.Name, func(content *os.File, listed api.File) bool {
+		err = read(io.NewSectionReader(content, 0, listed.Size))
 		return err == nil
 	})
-	return patch, cmp.Or(missing, err)
+	return cmp.Or(missing, err)
 }
 
 // Cancel implements Runs.

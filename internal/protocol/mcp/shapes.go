@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -12,57 +13,89 @@ import (
 	"relay/internal/wire"
 )
 
-var (
-	askSchema = json.RawMessage(`{"type":"object","required":["input"],"properties":{
-		"input":{"type":"string","description":"The whole request. The other side sees nothing else of your work."},
-		"new_conversation":{"type":"boolean","description":"Start a conversation, so that you can follow up."},
-		"conversation_id":{"type":"string","description":"Follow up in the conversation of an earlier answer."},
-		"fork_conversation_id":{"type":"string","description":"Start a conversation from the history of this one."}}}`)
-	runSchema     = json.RawMessage(`{"type":"object","required":["run_id"],"properties":{"run_id":{"type":"string"}}}`)
-	outcomeSchema = json.RawMessage(`{"type":"object","properties":{
-		"run_id":{"type":"string"},
-		"status":{"type":"string","description":"succeeded, failed, cancelled, or how far it has come"},
-		"result":{"type":"string"},
-		"conversation_id":{"type":"string"},
-		"hint":{"type":"string","description":"What to call next"},
-		"error":{"type":"object","description":"code, message, hint and retryable"}}}`)
-)
+var outcomeSchema = json.RawMessage(`{"type":"object","properties":{
+	"run_id":{"type":"string"},
+	"status":{"type":"string","description":"succeeded, failed, cancelled, or how far it has come"},
+	"result":{"type":"string"},
+	"json":{"description":"The answer as a value that fits output_schema"},
+	"next_offset":{"type":"integer","description":"Where the next page of result starts, while there is one"},
+	"conversation_id":{"type":"string"},
+	"output_dir":{"type":"string","description":"Where the files were saved"},
+	"hint":{"type":"string","description":"What to call next"},
+	"error":{"type":"object","description":"code, message, hint and retryable"}}}`)
 
 // outcome is a tool's structured result.
 type outcome struct {
 	RunID  string `json:"run_id,omitzero"`
 	Status string `json:"status,omitzero"`
 	*api.Reply
-	Hint  string     `json:"hint,omitzero"`
-	Error *api.Error `json:"error,omitzero"`
+	NextOffset int        `json:"next_offset,omitzero"`
+	OutputDir  string     `json:"output_dir,omitzero"`
+	Hint       string     `json:"hint,omitzero"`
+	Error      *api.Error `json:"error,omitzero"`
 }
 
-func hintFor(run api.Run, command string) string {
-	var hints []string
-	if run.AnswerTruncated {
-		hints = append(hints, "Warning: "+wire.TruncatedWarning)
-	}
-	_, hasPatch := wire.PatchOf(run.Reply)
-	if len(run.Files) > 1 || len(run.Files) == 1 && !hasPatch {
-		hints = append(hints, "To save its files, run: "+command+" --output-dir DIR")
+func (o *outcome) addHint(hint string) { o.Hint = strings.TrimPrefix(o.Hint+"\n"+hint, "\n") }
+
+// hintAtFiles says how to get what the run has made.
+func (o *outcome) hintAtFiles(at Capability) {
+	command := "relay result " + text.ShellWord(o.RunID) + " " + at.Flags
+	_, hasPatch := wire.PatchOf(o.Reply)
+	if o.OutputDir == "" && (len(o.Files) > 1 || len(o.Files) == 1 && !hasPatch) {
+		how := ""
+		if _, hasDisk := at.Runs.(Disk); hasDisk {
+			how = "call " + resultTool + " with output_dir, or "
+		}
+		o.addHint("To save its files, " + how + "run: " + command + " --output-dir DIR")
 	}
 	if hasPatch {
-		hints = append(hints, "It made a patch, which --patch FILE saves. To apply it to your checkout, run: "+command+" --apply")
+		o.addHint("It made a patch, which --patch FILE saves. To apply it to your checkout, run: " + command + " --apply")
 	}
-	return strings.Join(hints, "\n")
 }
 
-func resultOf(run api.Run, flags string, err error) *mcp.CallToolResult {
-	out := outcome{RunID: run.RunID, Status: run.Status, Reply: run.Reply, Error: run.Error}
+func (s *Server) resultOf(ctx context.Context, call *call, run api.Run, err error) *mcp.CallToolResult {
+	out := &outcome{RunID: run.RunID, Status: run.Status, Error: run.Error, Hint: strings.Join(call.hints, "\n")}
+	var attached []mcp.Content
 	switch {
 	case err != nil:
 		out.Error = wire.AsError(err, api.LocalError)
 	case !run.Finished():
-		out.Hint = fmt.Sprintf(`Not finished yet. Do not ask again: call %s with {"run_id":%q}, or %s to stop it.`, resultTool, run.RunID, cancelTool)
+		out.addHint(fmt.Sprintf(`Not finished yet. Do not ask again: call %s with {"run_id":%q}, or %s to stop it.`, resultTool, run.RunID, cancelTool))
 	case run.Reply != nil:
-		out.Hint = hintFor(run, "relay result "+text.ShellWord(run.RunID)+" "+flags)
+		attached = s.answer(ctx, call, run, out)
+	}
+	if local, isLocal := call.at.Runs.(Local); isLocal && (run.Error != nil || out.Reply != nil && out.NextOffset == 0) {
+		local.delivered(ctx, run.RunID)
 	}
 	// Some clients show the model only the text, and others only the structure.
 	encoded := wire.Marshal(out)
-	return &mcp.CallToolResult{IsError: out.Error != nil, StructuredContent: json.RawMessage(encoded), Content: []mcp.Content{&mcp.TextContent{Text: string(encoded)}}}
+	return &mcp.CallToolResult{
+		IsError: out.Error != nil, StructuredContent: json.RawMessage(encoded),
+		Content: append([]mcp.Content{&mcp.TextContent{Text: string(encoded)}}, attached...),
+	}
+}
+
+// answer puts a page of the run's answer in out, and returns the images and files that go with it.
+func (s *Server) answer(ctx context.Context, call *call, run api.Run, out *outcome) (attached []mcp.Content) {
+	out.Reply = new(*run.Reply)
+	out.OutputDir, out.Error = call.save(ctx, run)
+	if call.offset == 0 {
+		if run.AnswerTruncated {
+			out.addHint("Warning: " + wire.TruncatedWarning)
+		}
+		out.hintAtFiles(call.at)
+		if image := s.printedImage(run.ResultBase64); image != nil {
+			out.Result, out.ResultBase64, attached = "", nil, append(attached, image)
+			out.addHint("The answer is the image.")
+		}
+		attached = append(attached, s.filesOf(ctx, call.at, run)...)
+	}
+	if err := out.turnTo(call.offset); err != nil {
+		*out = outcome{RunID: run.RunID, Status: run.Status, Error: wire.AsError(err, api.LocalError)}
+	} else if out.NextOffset > 0 && s.onStdio() {
+		s.paged.Add(run.RunID, run)
+	} else {
+		s.paged.Remove(run.RunID)
+	}
+	return attached
 }

@@ -1,6 +1,11 @@
 package agents_test
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +17,7 @@ import (
 	"relay/internal/test/testkit/mockmodel"
 )
 
+// One session sends a picture, gets it back, saves it, and reads a long answer to its end.
 func TestCodexAndClaudeCallARelayThroughMCP(t *testing.T) {
 	eachCLI(t, func(t *testing.T, c cli, lab *agentlab.Lab) {
 		// The first is the manual's line.
@@ -22,7 +28,17 @@ func TestCodexAndClaudeCallARelayThroughMCP(t *testing.T) {
 		if !tested {
 			return
 		}
-		relay := testkit.Serve(t, "--name", "shout", "--declare-read-only", "--", "tr", "a-z", "A-Z")
+		var picture bytes.Buffer
+		if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 40, 40))); err != nil {
+			t.Fatal(err)
+		}
+		lab.Write(t, "shot.png", picture.String())
+		var long strings.Builder
+		for i := 0; long.Len() < 119_000; i++ {
+			fmt.Fprintf(&long, "line %d of the \"report\":\té <b> C:\\dir, and then some plain words about it\n", i)
+		}
+		report := lab.Write(t, "report.txt", long.String()+"end")
+		relay := testkit.Serve(t, "--name", "report", "--declare-read-only", "--files", "--", "sh", "-c", `cp "$RELAY_INPUT_DIR"/* "$RELAY_OUTPUT_DIR"; cat "$0"`, report)
 		run := func(stdin, program string, args ...string) {
 			t.Helper()
 			cmd := lab.Enter(exec.Command(program, args...))
@@ -34,10 +50,39 @@ func TestCodexAndClaudeCallARelayThroughMCP(t *testing.T) {
 		}
 		run(relay.URL+"/#key="+testkit.Key, testkit.Binary(t), "login")
 		run("", c.name, strings.Fields(commands[0])...)
-		lab.Model.Script(mockmodel.Call("mcp__relay__shout", object{"input": "a quiet word"}), mockmodel.Say("done"))
+
+		read := make(chan string, 1)
+		var pages []string
+		var readOn func(mockmodel.Request) mockmodel.Reply
+		readOn = func(request mockmodel.Request) mockmodel.Reply {
+			var page struct {
+				RunID      string `json:"run_id"`
+				Result     string
+				NextOffset int `json:"next_offset"`
+			}
+			seen := request.Text(mockmodel.Tool)
+			seen = seen[max(0, strings.LastIndex(seen, "\n{")):]
+			if err := json.NewDecoder(strings.NewReader(seen)).Decode(&page); err != nil {
+				t.Errorf("page %d: %v: %.300s ... %s", len(pages), err, seen, seen[max(0, len(seen)-600):])
+			}
+			if pages = append(pages, page.Result); page.NextOffset == 0 {
+				read <- strings.Join(pages, "")
+				return mockmodel.Say("done")
+			}
+			lab.Model.Script(mockmodel.Decide(readOn))
+			return mockmodel.Call("mcp__relay__relay_result", object{"run_id": page.RunID, "offset": page.NextOffset})
+		}
+		lab.Model.Script(mockmodel.Call("mcp__relay__report", object{"input": "go", "files": []string{"shot.png"}, "output_dir": "out"}), mockmodel.Decide(readOn))
 		run("ask the relay", c.name, strings.Fields(commands[1])...)
-		if seen := lab.Model.Last(t).Text(mockmodel.Tool); !strings.Contains(seen, "A QUIET WORD") {
-			t.Errorf("the model saw %q, with the tools %v", seen, lab.Model.Last(t).Tools)
+
+		if got := <-read; got != long.String()+"end" {
+			t.Errorf("the model read %d bytes of %d", len(got), long.Len()+3)
+		}
+		if body := lab.Model.Requests()[1].Body; !strings.Contains(body, `"input_image"`) && !strings.Contains(body, `"type":"image"`) {
+			t.Errorf("the model got no image: %s", body[max(0, len(body)-1500):])
+		}
+		if saved, err := os.ReadFile(filepath.Join(lab.Checkout, "out", "shot.png")); !bytes.Equal(saved, picture.Bytes()) {
+			t.Errorf("the picture was not saved: %v", err)
 		}
 	})
 }

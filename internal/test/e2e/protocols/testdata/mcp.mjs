@@ -13,7 +13,7 @@ await client.connect(
 const call = (name, args, options) => client.callTool({ name, arguments: args }, undefined, options);
 
 const tool = (await client.listTools()).tools.find((one) => one.name === "echo");
-assert.equal(tool.description, "Says it back");
+assert.match(tool.description, /^Calls "echo", a command .* at 127\.0\.0\.1:.*Says it back$/);
 assert.ok(!tool.annotations?.readOnlyHint);
 const first = (await call("echo", { input: "héllo", new_conversation: true })).structuredContent;
 assert.equal(first.result, "héllo");
