@@ -191,6 +191,9 @@ func (s *Server) revoke(r *http.Request) (wire.Key, error) {
 	if err == nil {
 		s.audit.Owner("revoke", key.Name)
 	}
+	if key.Room != "" && s.rooms != nil {
+		s.rooms.KickKeyless()
+	}
 	return key, err
 }
 

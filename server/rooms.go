@@ -21,7 +21,7 @@ func (s *Server) engines() map[string]*engine.Engine {
 
 func (s *Server) openRooms() (err error) {
 	s.rooms, err = room.Open(room.Config{
-		Store: s.store, Engines: s.engines, Secrets: s.config.secrets(), Log: s.config.Log, Revoke: s.revokeRole,
+		Store: s.store, Engines: s.engines, Secrets: s.config.secrets(), Log: s.config.Log, Revoke: s.revokeRole, ActiveKeys: s.activeKeys,
 		Invite: func(name, role string) (string, error) {
 			if err := s.revokeRole(name, role); err != nil {
 				return "", err
@@ -30,7 +30,18 @@ func (s *Server) openRooms() (err error) {
 			return key.Link, err
 		},
 	})
+	if err == nil {
+		s.rooms.KickKeyless() // a key may have ended while no rooms were hosted
+	}
 	return err
+}
+
+func (s *Server) activeKeys() map[string]bool {
+	active := map[string]bool{}
+	for _, key := range s.keys.List() {
+		active[key.Name] = key.Status == "active"
+	}
+	return active
 }
 
 func (s *Server) revokeRole(name, role string) error {

@@ -29,9 +29,12 @@ func (c *mcpCommand) run(out *output) error {
 	defer stop()
 	server := mcp.New(ctx, mcp.Config{Patience: time.Duration(c.Wait)})
 
+	rooms, roomsFound := client.AddRoomTools(ctx, server, targets)
+	defer rooms.Settle()
 	if err := client.AddTools(ctx, server, targets, out.note); err != nil {
 		return err
 	}
+	roomsFound()
 	if err := server.Run(ctx, &sdk.StdioTransport{}); ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return err
 	}

@@ -37,7 +37,7 @@ func (f *memberFlags) enter(out *output, request *room.Request, do func(context.
 }
 
 // showRoomResult prints a result, and only then tells the room that it was delivered.
-func showRoomResult(ctx context.Context, out *output, member client.Room, result client.RoomResult, acknowledge bool) error {
+func showRoomResult(ctx context.Context, out *output, member client.Room, result room.Result, acknowledge bool) error {
 	if err := out.object(result.Raw); err != nil {
 		return err
 	} else if result.Status == room.TimedOut {

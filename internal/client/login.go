@@ -34,6 +34,7 @@ func (f Logins) LogIn(ctx context.Context, name string, link wire.Link, warn fun
 		card.Name = cmp.Or(card.Relay, card.Name)
 	}
 	login.Relay = wire.PlainName(cmp.Or(strings.Trim(grant.Room+"-"+grant.Role, "-"), card.Name))
+	login.Opens = opensOf(grant)
 	login.Durable = isDurable(ctx, config, card)
 	if login.Name = name; name != "" {
 		return login, f.save(login)

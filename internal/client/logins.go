@@ -28,6 +28,8 @@ type Login struct {
 	Durable bool   `json:"durable,omitzero"`
 	// Hub says that the relay has a tunnel, so URL is kept though the relay turns up on a LAN.
 	Hub bool `json:"hub,omitzero"`
+	// Opens says what the key is for, even while the relay sleeps. Older logins lack it.
+	Opens string `json:"opens,omitzero"`
 }
 
 // Logins is the folder of saved links. Each has a file of its own, so that

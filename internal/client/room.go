@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"relay/caller"
 	"relay/caller/api"
 	"relay/internal/room"
@@ -19,13 +17,6 @@ const longestRoomPoll = 20 * time.Second
 // Room is a room as one of its roles reaches it.
 type Room struct{ client *caller.Client }
 
-// RoomResult is a room's reply, with the fields that steer a command.
-type RoomResult struct {
-	Raw jsontext.Value `json:"-"`
-	room.Mail
-	AskID int `json:"ask_id"`
-}
-
 // OpenRoom returns the room that the options' key is for.
 func (o Options) OpenRoom() (r Room, err error) {
 	config, err := o.Config()
@@ -36,7 +27,7 @@ func (o Options) OpenRoom() (r Room, err error) {
 }
 
 // Call does one action.
-func (r Room) Call(ctx context.Context, action string, request room.Request) (result RoomResult, err error) {
+func (r Room) Call(ctx context.Context, action string, request room.Request) (result room.Result, err error) {
 	if err := r.client.Call(ctx, http.MethodPost, wire.RoomPath+action, request, &result.Raw); err != nil {
 		return result, err
 	}
@@ -47,7 +38,7 @@ func (r Room) Call(ctx context.Context, action string, request room.Request) (re
 }
 
 // Await repeats an action that is safe to repeat until it is done, or until.
-func (r Room) Await(ctx context.Context, action string, request room.Request, until time.Time) (RoomResult, error) {
+func (r Room) Await(ctx context.Context, action string, request room.Request, until time.Time) (room.Result, error) {
 	for {
 		request.WaitSeconds = min(max(0, time.Until(until)), longestRoomPoll).Seconds()
 		result, err := r.Call(ctx, action, request)
@@ -63,7 +54,7 @@ func (r Room) Await(ctx context.Context, action string, request room.Request, un
 }
 
 // Acknowledge tells the room that a result was delivered.
-func (r Room) Acknowledge(ctx context.Context, result RoomResult) (err error) {
+func (r Room) Acknowledge(ctx context.Context, result room.Result) (err error) {
 	if len(result.Messages) > 0 || result.AskID != 0 {
 		_, err = r.Call(ctx, "ack", room.Request{Cursor: result.Cursor, ID: result.AskID})
 	}

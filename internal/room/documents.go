@@ -34,7 +34,7 @@ func setContract(c *call) (any, error) {
 		return nil, err
 	}
 	e := says(typeContract, c.me.role, Everyone, "")
-	e.Content, e.Version = c.Text, old.Version+1
+	e.Content, e.Version, e.Reopens = c.Text, old.Version+1, c.Text != old.Content
 	if old.Version == c.IfVersion {
 		e.Body = udiff.Unified(fmt.Sprint("version ", old.Version), fmt.Sprint("version ", e.Version), old.Content, e.Content)
 	}

@@ -95,6 +95,9 @@ type event struct {
 	Setup *Setup `json:"setup,omitzero"`
 	// Content is the whole contract, of which Body is the diff.
 	Content string `json:"content,omitzero"`
+	// Reopens says that the contract changed, so the others are no longer done.
+	// Older logs lack it, and replay as they were.
+	Reopens bool `json:"reopens,omitzero"`
 	// Conversation is the one in which a capability replied.
 	Conversation string `json:"conversation,omitzero"`
 	Reads        []read `json:"reads,omitempty"`

@@ -29,6 +29,8 @@ type Config struct {
 	// Invite replaces a role's key and returns its link. Revoke ends it, if there is one.
 	Invite func(room, role string) (link string, err error)
 	Revoke func(room, role string) error
+	// ActiveKeys returns the names of the keys that work.
+	ActiveKeys func() map[string]bool
 	// Secrets are masked in what members say.
 	Secrets []string
 	Log     *slog.Logger

@@ -154,12 +154,33 @@ func kick(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.receipt(c.commit(func() ([]event, error) {
-		if c.closed {
+	return c.receipt(c.expel(m))
+}
+
+func (r *room) expel(m *member) (int, error) {
+	return r.commit(func() ([]event, error) {
+		if r.closed {
 			return nil, nil
 		}
-		return append([]event{says(typeKick, Operator, m.role, "")}, c.withdraw(m, "was kicked")...), nil
-	}))
+		return append([]event{says(typeKick, Operator, m.role, "")}, r.withdraw(m, "was kicked")...), nil
+	})
+}
+
+// KickKeyless kicks each role whose key has ended in some other way than by a kick.
+func (h *Host) KickKeyless() {
+	h.managing.Lock()
+	defer h.managing.Unlock()
+	keys := h.ActiveKeys()
+	for _, r := range h.all() {
+		for _, m := range r.members {
+			if m.capability != "" || keys[KeyName(r.name, m.role)] || locked(r, func() bool { return m.kicked || r.closed }) {
+				continue
+			}
+			if _, err := r.expel(m); err != nil {
+				h.Log.Warn("cannot kick a role that has no key; try relay room kick", "room", r.name, "role", m.role, "error", err)
+			}
+		}
+	}
 }
 
 // setTask only shows the task if it is given none.

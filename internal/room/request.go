@@ -7,6 +7,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"relay/caller/api"
 )
 
@@ -121,6 +123,13 @@ func (c *call) outcome() Outcome { return Outcome{Status: locked(c.room, c.statu
 
 func timedOut(format string, args ...any) Outcome {
 	return Outcome{TimedOut, fmt.Sprintf(format, args...) + "; run the same command again"}
+}
+
+// Result is any action's reply as a member gets it, with the fields that steer what follows.
+type Result struct {
+	Raw jsontext.Value `json:"-"`
+	Mail
+	AskID int `json:"ask_id"`
 }
 
 type receipt struct {

@@ -136,6 +136,9 @@ func (s *state) apply(e event) {
 		}
 	case typeContract:
 		s.contracts = append(s.contracts, e.ID)
+		for _, m := range s.members {
+			m.done = m.done && (m == from || !e.Reopens)
+		}
 	case typeNote:
 		s.notes = append(s.notes, e.ID)
 	case typeResolve:

@@ -151,7 +151,7 @@ func (s *Server) Add(c Capability) {
 	wanted := cmp.Or(c.Name, wire.PlainName(c.Card.Name))
 	taken := func(other Capability) bool { return other.Name == c.Name }
 	c.Name = wanted
-	for n := 2; c.Name == resultTool || c.Name == cancelTool || slices.ContainsFunc(s.all, taken); n++ {
+	for n := 2; c.Name == resultTool || c.Name == cancelTool || isRoomTool(c.Name) || slices.ContainsFunc(s.all, taken); n++ {
 		c.Name = fmt.Sprint(wanted, "-", n)
 	}
 	c.parameters = parametersOf(c.Card)
