@@ -129,6 +129,17 @@ func markProgram(argv []string, roles []role) {
 		return
 	}
 	s.mark(name, argv, roles)
+	for i, arg := range argv {
+		// It opens each operand in a way that runs "COMMAND|".
+		if name == "perl" && roles[i].kind == code && makesPerlLoop(arg) {
+			syntax{joins: true}.mark("perl "+arg, argv, roles)
+		}
+	}
+}
+
+// makesPerlLoop reports whether arg has -n or -p, or an option that implies them.
+func makesPerlLoop(arg string) bool {
+	return isOption(arg) && strings.IndexAny(strings.TrimLeft(arg[1:], "0123456789glsStTUwWX"), "npaF") == 0
 }
 
 func (s syntax) mark(name string, argv []string, roles []role) {

@@ -81,7 +81,7 @@ func TestAValueIsNeverTheProgramOrAScript(t *testing.T) {
 		"python3.12 -W ignore -c {free}", "python -Ic{free}", "python -m {free}", "node --eval={free}", "node -r ./a.js -p {free}", "node --title x -e {free}", "deno eval {free}",
 		"perl -e 1 -e {free}", "perl -pi.bak -e {free}", "ruby -ne {free}", "php -r {free}", "awk -F , /{free}/", "sed -n s/a/{free}/ f", "sed -e p f -e {free}", "jq -r .{free}", "psql db -c {free}", "sqlite3 db {free}",
 		"ssh host ls {free}", `C:\Windows\CMD.EXE /c echo {free}`, "report.bat {free}", "pwsh -Command echo {free}", "powershell echo {free} -File x", "flock f -c {free}",
-		"sh -c echo{rate} {free}", "awk -v r={rate} 1 {free}", "tool --{free}", "tool -{free}",
+		"sh -c echo{rate} {free}", "awk -v r={rate} 1 {free}", "tool --{free}", "tool -{free}", "perl -ne print {free}", "perl -e 1 -0777pi {free}", "env perl -lane print f {free}",
 	} {
 		if err := sample.CheckCommand(strings.Fields(line)); err == nil {
 			t.Errorf("allowed: %s", line)
@@ -91,6 +91,7 @@ func TestAValueIsNeverTheProgramOrAScript(t *testing.T) {
 		"./chart.py --q={free} {free} -n{n} --{region} {tags} {other}", "sh -c echo{n}{region}", "sh -c script sh {free} {tags}", "bash -e run.sh -c {free}", "python3 -u a.py -c {free}",
 		"python -c code {free}", "python -m tool --q={free}", "node a.js -e {free}", "node -e code {free}", "awk -v q={free} {print} {free}", "jq --arg q {free} . {free}", "sed -n {n}p {free}",
 		"env Q={free} tool {free}", "timeout {n} tool {free}", "uv run a.py {free}", "tool --lang python {free}", "tool python --q={free}", "pwsh -NoProfile -File a.ps1 {free}", "report.bat {n} {rate}", "psql -v q={free} -f a.sql",
+		"perl -Mopen a.pl -n {free}", "perl -we code {free}", "perl -ne print {region}.log",
 	} {
 		if err := sample.CheckCommand(strings.Fields(line)); err != nil {
 			t.Errorf("%s: %v", line, err)
