@@ -66,6 +66,19 @@ func (o *outcome) turnTo(offset int) error {
 	}
 }
 
+// trimFailure keeps as much of the end of a failed run's output as fits on a page.
+func (o *outcome) trimFailure() {
+	if o.Error == nil || o.Error.Output+o.Error.Stderr == "" || o.fits() {
+		return
+	}
+	o.Error = new(*o.Error)
+	o.Error.Stderr = text.Tail(o.Error.Stderr, maxStderrBytes)
+	o.addHint("The error has only the end of what the run printed.")
+	for size := pageBytes; size >= leastAnswerBytes && !o.fits(); size = size * 9 / 10 {
+		o.Error.Output = text.Tail(o.Error.Output, size)
+	}
+}
+
 // trimExtras leaves room for the answer. Only its first page has them.
 func (o *outcome) trimExtras(offset int) {
 	if offset > 0 {

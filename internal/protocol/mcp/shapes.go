@@ -64,6 +64,7 @@ func (s *Server) resultOf(ctx context.Context, call *call, run api.Run, err erro
 	case run.Reply != nil:
 		attached = s.answer(ctx, call, run, out)
 	}
+	out.trimFailure()
 	if local, isLocal := call.at.Runs.(Local); isLocal && (run.Error != nil || out.Reply != nil && out.NextOffset == 0) {
 		local.delivered(ctx, run.RunID)
 	}

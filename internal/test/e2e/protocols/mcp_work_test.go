@@ -65,6 +65,11 @@ func TestMCPPagesJoinUpExactly(t *testing.T) {
 				t.Errorf("got %d bytes, want %d: %.60q", len(got), len(want), got)
 			}
 		}
+		mismatch := testkit.Object{"input": words + "the end", "output_schema": testkit.Object{"type": "array"}}
+		failed := must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: "cat", Arguments: mismatch})).Content[0].(*mcp.TextContent).Text
+		if len(failed) > 10_000 || !strings.Contains(failed, "the end") || !strings.Contains(failed, "SCHEMA_MISMATCH") {
+			t.Errorf("a failure of %d bytes: %.500s", len(failed), failed)
+		}
 		id := use(t, session, "cat", testkit.Object{"input": words})["run_id"]
 		for _, offset := range []any{-1, 1, len(words) + 1, "next"} {
 			contains(t, use(t, session, "relay_result", testkit.Object{"run_id": id, "offset": offset}), "INVALID_REQUEST")
