@@ -109,6 +109,10 @@ func (f folders) copyFiles(paths []string, scratch string, limits api.Limits) (c
 		if err != nil {
 			return nil, err
 		}
+		// A later refusal would name the copy, which the caller does not know.
+		if j := slices.IndexFunc(paths[:i], func(other string) bool { return filepath.Base(other) == filepath.Base(path) }); j >= 0 {
+			return nil, api.LocalError.Errorf("cannot attach both %.200q and %.200q, as they have the same name", paths[j], path).WithHint("copy one under another name")
+		}
 		copies = append(copies, filepath.Join(scratch, strconv.Itoa(i), filepath.Base(path)))
 		size, err := copyFile(dir, name, copies[i], room)
 		if err != nil {

@@ -160,6 +160,7 @@ func TestMCPPathsStayInsideTheRootsAndTheWorkingFolder(t *testing.T) {
 	}
 
 	contains(t, join(here+"/out", "a", root+"/b"), `"result":"12"`)
+	contains(t, join("", "a", "./a"), "./a", "the same name")
 	for _, path := range []string{outside + "/c", "../" + filepath.Base(outside) + "/c", "link/c", ".config/openagentrelay/key", "missing", "."} {
 		contains(t, join("", path), "LOCAL_ERROR")
 	}
