@@ -107,10 +107,20 @@ func (b banner) commands() (lines string) {
 			if len(b.capabilities) > 1 {
 				lines += " --capability " + c.Name
 			}
-			lines += " \"hello\"\n"
+			lines += sampleRequest(c) + "\n"
 		}
 	}
 	return lines
+}
+
+// sampleRequest names the parameters without which a request is refused.
+func sampleRequest(c capability.Spec) (words string) {
+	for _, p := range c.Params {
+		if p.Required() {
+			words += " -p " + p.Name + "=VALUE"
+		}
+	}
+	return cmp.Or(words, ` "hello"`)
 }
 
 func (b banner) ownerCommands() (lines string) {
