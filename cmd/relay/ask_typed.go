@@ -44,6 +44,8 @@ func (c *askCommand) readSchema() ([]byte, error) {
 		return nil, api.LocalError.Errorf("%s is larger than %d bytes", *c.Schema, maxSchemaFileBytes).WithHint("use a smaller schema")
 	} else if err := schema.Compact(); err != nil {
 		return nil, api.LocalError.Errorf("%s is not JSON: %s", *c.Schema, strings.TrimPrefix(err.Error(), "jsontext: ")).WithHint(hint)
+	} else if schema.Kind() == 'n' { // as jq prints for a wrong path; the relay would check nothing
+		return nil, api.LocalError.Errorf("%s holds null, which is not a schema", *c.Schema).WithHint(hint)
 	}
 	return schema, nil
 }

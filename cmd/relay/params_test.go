@@ -45,6 +45,7 @@ func TestParametersReachOnlyTheirOwnArguments(t *testing.T) {
 	}
 	wantContains(t, relay.Call(t, "ask").Failure(t, 1, "INVALID_PARAMS").Text("message"), "region is missing", `"eu", "us"`)
 	relay.Call(t, "ask", "--json", "-p", "region").Failure(t, 2, "USAGE_ERROR")
+	relay.Call(t, "ask", "-p", "region=eu", "--schema", saveTemp(t, "schema.json", "null\n")).Failure(t, 1, "LOCAL_ERROR")
 	if runs := relay.Call(t, "runs", "--json").Reply(t).List("runs"); len(runs) != 2 {
 		t.Errorf("a refused request ran: %v", runs)
 	}
