@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -70,10 +71,18 @@ func (s *Server) resultOf(ctx context.Context, call *call, run api.Run, err erro
 	}
 	// Some clients show the model only the text, and others only the structure.
 	encoded := wire.Marshal(out)
-	return &mcp.CallToolResult{
-		IsError: out.Error != nil, StructuredContent: json.RawMessage(encoded),
-		Content: append([]mcp.Content{&mcp.TextContent{Text: string(encoded)}}, attached...),
+	result := &mcp.CallToolResult{IsError: out.Error != nil, StructuredContent: json.RawMessage(encoded)}
+	// Codex drops images that come beside a structure. Other clients refuse a result without one.
+	if client := call.ClientInfo(); client != nil && client.Name == "codex-mcp-client" && slices.ContainsFunc(attached, isImage) {
+		result.StructuredContent, attached = nil, slices.DeleteFunc(attached, func(c mcp.Content) bool { return !isImage(c) })
 	}
+	result.Content = append([]mcp.Content{&mcp.TextContent{Text: string(encoded)}}, attached...)
+	return result
+}
+
+func isImage(content mcp.Content) bool {
+	_, is := content.(*mcp.ImageContent)
+	return is
 }
 
 // answer puts a page of the run's answer in out, and returns the images and files that go with it.

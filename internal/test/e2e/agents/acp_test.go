@@ -21,6 +21,15 @@ func grokWrite(path string) mockmodel.Reply {
 	return mockmodel.Call("write", object{"file_path": path, "content": "written\n"})
 }
 
+// grokGivesUp insists that the last of the replies is refused, at which grok ends its turn.
+func grokGivesUp(t *testing.T, lab *agentlab.Lab, relay *testkit.Relay, replies ...mockmodel.Reply) {
+	t.Helper()
+	lab.Model.Script(replies...)
+	if failure := relay.Call(t, "ask", "--json", "try it").Failure(t, 1, "EXECUTION_FAILED"); !strings.Contains(failure.Text("message"), "refused permission") {
+		t.Errorf("got %v", failure)
+	}
+}
+
 func TestGrokEditsOnlyItsWorkspaceAndKeepsItsSession(t *testing.T) {
 	t.Parallel()
 	lab := agentlab.Grok(t)
@@ -29,8 +38,10 @@ func TestGrokEditsOnlyItsWorkspaceAndKeepsItsSession(t *testing.T) {
 
 	first := ask("apples", fresh, grokWrite(inside).After("Let me write."))
 	shell := mockmodel.Call("run_terminal_command", object{"command": "echo written >'" + outside + "'", "description": "write"})
-	second := ask("cider", in(first), grokWrite(outside), shell)
+	second := ask("cider", in(first))
 	sawAnswers(t, lab, "apples")
+	grokGivesUp(t, lab, relay, grokWrite(outside))
+	grokGivesUp(t, lab, relay, shell)
 	if !exists(inside) || exists(outside) || second["thread_restarted"] != nil {
 		t.Errorf("written inside: %v, outside: %v; the follow-up is %v", exists(inside), exists(outside), second)
 	}
@@ -52,10 +63,10 @@ func TestGrokWorksInTheSandbox(t *testing.T) {
 	t.Parallel()
 	testkit.NeedSandbox(t)
 	lab := agentlab.Grok(t)
-	ask := asker(t, lab, lab.Serve(t, "--agent", "grok", "--sandbox", "--sandbox-write", filepath.Join(lab.Home, ".grok"),
-		"--sandbox-connect", strings.TrimPrefix(lab.Model.URL, "http://127.0.0.1:")))
+	relay := lab.Serve(t, "--agent", "grok", "--sandbox", "--sandbox-write", filepath.Join(lab.Home, ".grok"),
+		"--sandbox-connect", strings.TrimPrefix(lab.Model.URL, "http://127.0.0.1:"))
 	notes, written := lab.Write(t, "notes.txt", "buy milk"), filepath.Join(lab.Checkout, "new.txt")
-	ask("look", nil, mockmodel.Call("read_file", object{"target_file": notes}), grokWrite(written))
+	grokGivesUp(t, lab, relay, mockmodel.Call("read_file", object{"target_file": notes}), grokWrite(written))
 	if seen := lab.Model.Last(t).Text(mockmodel.Tool); !strings.Contains(seen, "buy milk") || exists(written) {
 		t.Errorf("want a read and no write, got: %s", seen)
 	}
