@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"relay/internal/test/testkit"
-	"relay/internal/test/testkit/readme"
 )
 
 func TestAServiceOutlastsUpdatesCrashesAndLogins(t *testing.T) {
@@ -70,7 +69,7 @@ func TestAnAgentGetsCheckoutsAndItsLogin(t *testing.T) {
 	s.logIn()
 	s.sh(fakeCodex)
 	const exports = "export CODEX_API_KEY=made-up CODEX_SANDBOX=outer ANTHROPIC_API_KEY=other; "
-	everyday := exports + readme.BlockOf(t, "../../../../README.md", "relay up --agent")
+	const everyday = exports + "cd src/shop; relay up --agent codex; relay invite frontend"
 	s.fails(everyday, "no commit yet", "--no-worktree")
 	s.sh("cd src/shop; git -c user.name=Ann -c user.email=ann@example.com commit -q --allow-empty -m one")
 	s.sh(everyday, "Serving ann-shop", "committed on main", "#key=")

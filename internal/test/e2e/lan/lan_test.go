@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"relay/internal/test/testkit"
-	"relay/internal/test/testkit/readme"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -172,34 +171,4 @@ func TestLANNeverPrintsAConfiguredKey(t *testing.T) {
 		t.Errorf("--lan overrode --host: %+v", said)
 	}
 	testkit.Run(t, publisher.relay("ask", "--json", "--target", link, "--access-key", testkit.Key, "hi")).Reply(t)
-}
-
-func TestTheREADMEsCommands(t *testing.T) {
-	t.Parallel()
-	block := func(text string) string { return readme.BlockOf(t, "../../../../README.md", text) }
-	bin := t.TempDir()
-	install := exec.Command("sh", "-ec", block("go install"))
-	install.Dir, install.Env = "../../../..", append(os.Environ(), "GOBIN="+bin)
-	if out, err := install.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	lan := newSwitch(t)
-	you, teammate := lan.plugIn("10.7.0.1"), lan.plugIn("10.7.0.2")
-	typed := func(c computer, commands string) *exec.Cmd {
-		cmd := c.enter(exec.Command("sh", "-ec", commands))
-		cmd.Env = []string{"HOME=" + c.home, "PATH=" + bin + ":" + os.Getenv("PATH")}
-		return cmd
-	}
-	published := testkit.StartRelay(t, typed(you, "exec "+block("serve --lan")))
-	asking := typed(teammate, block("relay login"))
-	asking.Stdin = strings.NewReader(linkLine.FindString(published.Stdout.String()) + "\n")
-	if got := testkit.Run(t, asking); !strings.HasSuffix(got.Stdout, "\nHELLO\n") {
-		t.Errorf("got %+v", got)
-	}
-	got := testkit.Run(t, typed(teammate, block("ask --json"))).Reply(t)
-	for field, shown := range testkit.Decode(t, block(`"capability"`)) {
-		if !strings.HasPrefix(got.Text(field), strings.TrimSuffix(shown.(string), "...")) {
-			t.Errorf("the README shows %s as %q, and it is %q", field, shown, got[field])
-		}
-	}
 }

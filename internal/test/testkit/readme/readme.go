@@ -1,5 +1,5 @@
-// Package readme runs the commands that a README shows, so that a README which
-// stops working fails a test.
+// Package readme runs the commands that a README or a guide shows, so that a page
+// which stops working fails a test.
 package readme
 
 import (
