@@ -20,7 +20,7 @@ import (
 type inviteCommand struct {
 	Name           string   `arg:"" help:"Who the key is for."`
 	Capability     []string `placeholder:"NAME" help:"Allow only this capability. Repeatable."`
-	Expires        lifetime `placeholder:"30d" help:"How long the key lasts (default: until it is revoked)."`
+	Expires        lifetime `placeholder:"TIME" help:"How long the key lasts, as in 30d (default: until it is revoked)."`
 	RateLimit      count    `placeholder:"N" help:"Runs a minute (default: no limit of its own)."`
 	MaxConcurrency count    `placeholder:"N" help:"Unfinished runs at once (default: no limit of its own)."`
 	Budget         []string `placeholder:"KIND=N/PERIOD" help:"The most that the key may use, as in runs=50/day, tokens=500k/week or usd=20/month. Repeatable."`

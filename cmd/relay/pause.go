@@ -9,7 +9,7 @@ import (
 )
 
 type pauseCommand struct {
-	For     timeLimit `placeholder:"1h" help:"Resume by itself after this long (default: at relay resume)."`
+	For     timeLimit `placeholder:"TIME" help:"Resume by itself after this long, as in 1h (default: at relay resume)."`
 	Message string    `placeholder:"TEXT" help:"What callers are told."`
 	ownerFlags
 }

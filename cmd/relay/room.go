@@ -22,7 +22,7 @@ type roomCommands struct {
 	Reply    roomReply `cmd:"" group:"Members:" help:"Answer a question."`
 	Contract struct {
 		Show roomContract    `cmd:"" default:"withargs" help:"Print the contract and its version (the default)."`
-		Set  roomContractSet `cmd:"" help:"Replace it, and tell everyone."`
+		Set  roomContractSet `cmd:"" help:"Replace the contract, and send the others a diff."`
 	} `cmd:"" group:"Members:" help:"The document that the roles agree on."`
 	Note struct {
 		Add     roomNoteAdd     `cmd:"" help:"Leave a remark for whoever works next."`
@@ -32,8 +32,8 @@ type roomCommands struct {
 	Stick struct {
 		Show     roomStick         `cmd:"" default:"withargs" help:"Show who may edit shared files (the default). It is advisory: nothing is locked."`
 		Take     roomStickTake     `cmd:"" help:"Wait for your turn to edit."`
-		Release  roomStickRelease  `cmd:"" help:"Hand over."`
-		Takeover roomStickTakeover `cmd:"" help:"Take it from a holder whose lease has run out."`
+		Release  roomStickRelease  `cmd:"" help:"Offer the stick to the next role, with a note of where the work stands."`
+		Takeover roomStickTakeover `cmd:"" help:"Take the stick from a holder whose lease has run out."`
 	} `cmd:"" group:"Members:" help:"The right to edit shared files. It is advisory: nothing is locked."`
 	Done roomDone `cmd:"" group:"Members:" help:"Say that your part is finished."`
 

@@ -41,14 +41,14 @@ const (
 type serveCommand struct {
 	Host                     string   `placeholder:"127.0.0.1" group:"Listening" help:"Address to listen on; 0.0.0.0 opens it to the LAN."`
 	Port                     port     `default:"8787" group:"Listening" help:"Port to listen on; 0 picks a free one."`
-	AccessKey                *string  `xor:"key" placeholder:"KEY" group:"Listening" help:"Key that callers need (default: RELAY_ACCESS_KEY, else a generated one)."`
+	AccessKey                *string  `xor:"key" placeholder:"KEY" group:"Listening" help:"Key that callers need, of 16 characters or more (default: RELAY_ACCESS_KEY, else a generated one)."`
 	AccessKeyFile            string   `xor:"key" placeholder:"FILE" group:"Listening" help:"Read the key from this file."`
 	StateDir                 string   `placeholder:"DIR" group:"Listening" help:"Remember runs and conversations here (default: RELAY_STATE_DIR, else nothing is stored)."`
 	DrainTimeout             duration `default:"10s" group:"Listening" help:"How long running work may go on at shutdown."`
 	LogFormat                string   `default:"text" enum:"text,json" group:"Listening" help:"Log as text or json."`
 	Config                   string   `placeholder:"FILE" group:"Listening" help:"Publish the capabilities in this TOML file, each at /c/NAME."`
 	Rooms                    bool     `group:"Listening" help:"Host rooms for live agents, with or without a command. Needs --state-dir."`
-	MaxConnections           limit    `placeholder:"4096" group:"Listening" help:"Open connections."`
+	MaxConnections           limit    `placeholder:"4096" group:"Listening" help:"Open connections; further ones are closed at once."`
 	MaxConnectionsPerAddress limit    `placeholder:"512" group:"Listening" help:"Open connections from one address."`
 
 	LAN          bool      `group:"Sharing" help:"Share with the local network: all interfaces, --tls, --announce, and a link to hand over."`
@@ -57,7 +57,7 @@ type serveCommand struct {
 	MCPWait      timeLimit `placeholder:"50s" group:"Sharing" help:"How long a call at /mcp waits before it returns its run's ID."`
 	TLS          bool      `group:"Sharing" help:"Encrypt, with a self-signed certificate that callers pin."`
 	TLSCert      string    `placeholder:"FILE" group:"Sharing" help:"Encrypt with this certificate instead."`
-	TLSKey       string    `placeholder:"FILE" group:"Sharing" help:"Its private key."`
+	TLSKey       string    `placeholder:"FILE" group:"Sharing" help:"That certificate's private key."`
 	PublicURL    string    `placeholder:"URL" group:"Sharing" help:"The address to put in links and cards (default: this computer's)."`
 	Via          string    `placeholder:"[USER@]HOST[:SSHPORT]" group:"Sharing" help:"Be reachable through this machine, by ssh. Implies --tls."`
 	ViaPort      port      `placeholder:"N" group:"Sharing" help:"The public port on it (default: the same as --port)."`

@@ -29,7 +29,7 @@ type Spec struct {
 	Dir             string   `toml:"dir" placeholder:"DIR" group:"The command" help:"Where it runs (default: here)."`
 	Env             []string `toml:"env" sep:"none" placeholder:"NAME[=VALUE]" group:"The command" help:"Set a variable for it, or keep one under --clean-env. Repeatable."`
 	CleanEnv        bool     `toml:"clean_env" group:"The command" help:"Pass on only PATH, HOME, the locale and what --env names."`
-	ShareStderr     bool     `toml:"share_stderr" group:"The command" help:"Let callers see its stderr."`
+	ShareStderr     bool     `toml:"share_stderr" group:"The command" help:"Let callers see its stderr: as progress, and its last 4 KiB in replies and errors."`
 	Files           bool     `toml:"files" group:"The command" help:"Take files in $RELAY_INPUT_DIR, and return those in $RELAY_OUTPUT_DIR."`
 	DeclareReadOnly bool     `toml:"declare_read_only" group:"The command" help:"Tell callers that it changes nothing. relay does not check."`
 
@@ -55,8 +55,8 @@ type Spec struct {
 	ExecutionTimeout time.Duration `toml:"execution_timeout" type:"timelimit" placeholder:"600" group:"Limits" help:"Time limit of a run: seconds, or as in 90s or 10m."`
 	StopGrace        time.Duration `toml:"stop_grace" type:"grace" placeholder:"5s" group:"Limits" help:"Time between SIGTERM and SIGKILL."`
 	MaxRequestBytes  int           `toml:"max_request_bytes" type:"limit" placeholder:"1048576" group:"Limits" help:"Largest request body."`
-	MaxOutputBytes   int           `toml:"max_output_bytes" type:"limit" placeholder:"1048576" group:"Limits" help:"Most stdout of a run."`
-	MaxConcurrency   int           `toml:"max_concurrency" type:"limit" placeholder:"4" group:"Limits" help:"Runs at once."`
+	MaxOutputBytes   int           `toml:"max_output_bytes" type:"limit" placeholder:"1048576" group:"Limits" help:"Most stdout of a run. stderr does not count."`
+	MaxConcurrency   int           `toml:"max_concurrency" type:"limit" placeholder:"4" group:"Limits" help:"Runs at once; further ones queue or get BUSY."`
 	Prestart         int           `toml:"prestart" type:"count" placeholder:"N" group:"Limits" help:"Start this many processes ahead of time, to wait on stdin (default: none)."`
 	RateLimit        int           `toml:"rate_limit" type:"count" placeholder:"N" group:"Limits" help:"Runs a minute for each caller (default: no limit)."`
 	Budgets          []string      `toml:"budget" name:"budget" placeholder:"KIND=N/PERIOD" group:"Limits" help:"The most that all callers together may use, as in runs=50/day, tokens=500k/week or usd=20/month. Repeatable."`
@@ -64,10 +64,10 @@ type Spec struct {
 	QueueTimeout     time.Duration `toml:"queue_timeout" type:"timelimit" placeholder:"30m" group:"Limits" help:"How long a run may wait to start."`
 	MaxFileBytes     int           `toml:"max_file_bytes" type:"limit" placeholder:"268435456" group:"Limits" help:"Files of a run, each way."`
 	RunTTL           time.Duration `toml:"run_ttl" type:"timelimit" placeholder:"1h" group:"Limits" help:"How long a finished run is kept."`
-	MaxKeptRuns      int           `toml:"max_kept_runs" type:"limit" placeholder:"N" group:"Limits" help:"Runs kept (default: 1000)."`
-	MaxKeptBytes     int           `toml:"max_kept_bytes" type:"limit" placeholder:"N" group:"Limits" help:"Output kept (default: 32 MiB)."`
+	MaxKeptRuns      int           `toml:"max_kept_runs" type:"limit" placeholder:"N" group:"Limits" help:"Runs kept (default: 1000, or twice the slots and queue if that is more)."`
+	MaxKeptBytes     int           `toml:"max_kept_bytes" type:"limit" placeholder:"N" group:"Limits" help:"Output kept (default: 32 MiB, or 8 times --max-output-bytes if that is more)."`
 	ConversationTTL  time.Duration `toml:"conversation_ttl" type:"timelimit" placeholder:"3600" group:"Limits" help:"How long a conversation outlives its last use."`
-	MaxConversations int           `toml:"max_conversations" type:"limit" placeholder:"1000" group:"Limits" help:"Conversations kept."`
+	MaxConversations int           `toml:"max_conversations" type:"limit" placeholder:"1000" group:"Limits" help:"Conversations kept; the least recently used goes first."`
 	MaxHistoryBytes  int           `toml:"max_history_bytes" type:"limit" placeholder:"262144" group:"Limits" help:"History kept for each conversation."`
 
 	// Params has no flag, and decode reads its table.
