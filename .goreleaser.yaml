@@ -16,7 +16,6 @@ archives:
       - SECURITY.md
       - docs/*
       - examples/service/*
-      - { src: server/page/marked.LICENSE, strip_parent: true }
     format_overrides:
       - { goos: windows, formats: [zip] }
 
@@ -28,7 +27,6 @@ nfpms:
     contents:
       - { src: README.md, dst: /usr/share/doc/relay/README.md }
       - { src: SECURITY.md, dst: /usr/share/doc/relay/SECURITY.md }
-      - { src: server/page/marked.LICENSE, dst: /usr/share/doc/relay/marked.LICENSE }
       - { src: docs, dst: /usr/share/doc/relay/docs, type: tree }
       - { src: examples/service, dst: /usr/share/doc/relay/examples/service, type: tree }
 

@@ -14,11 +14,29 @@ func listConversations(w http.ResponseWriter, r *http.Request, v visit) error {
 	if err != nil {
 		return err
 	}
-	list, err := v.session().Conversations(page)
+	var list wire.ConversationList
+	if query := r.URL.Query().Get("q"); query == "" {
+		list, err = v.session().Conversations(page)
+	} else {
+		list, err = v.search(query, page)
+	}
 	if err == nil {
 		writeJSON(w, http.StatusOK, list)
 	}
 	return err
+}
+
+func (v visit) search(query string, page wire.Page) (wire.ConversationList, error) {
+	const maxQueryBytes, maxSearches = 500, 4
+	if len(query) > maxQueryBytes {
+		return wire.ConversationList{}, api.InvalidRequest.Errorf("q is longer than %d bytes", maxQueryBytes).WithHint("search for a few words")
+	}
+	release, err := v.traffic.places.take(v.caller, placeKind{what: "searches"}, maxSearches)
+	if err != nil {
+		return wire.ConversationList{}, err
+	}
+	defer release()
+	return v.session().Search(query, page)
 }
 
 func showConversation(w http.ResponseWriter, r *http.Request, v visit) error {

@@ -1,13 +1,17 @@
 package server
 
-import "net/http"
+import (
+	"net/http"
+
+	"relay/internal/auth"
+)
 
 // Patterns lists what the two listeners serve, from the very tables that they are built of.
 func (s *Server) Patterns() (public, owner []string) {
 	for _, r := range s.routes() {
 		public = append(public, r.pattern)
 	}
-	for _, r := range s.ownerRoutes() {
+	for _, r := range s.ownerRoutes(auth.OwnerPage{Secret: make([]byte, 32)}, "") {
 		owner = append(owner, r.pattern)
 	}
 	return public, owner

@@ -116,18 +116,21 @@ func (v visit) receive(part *multipart.Part, into *engine.Request) (err error) {
 	return err
 }
 
-func download(w http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
-	return found.DeliverFile(r.PathValue("name"), func(file *os.File, listed api.File) bool {
-		header := w.Header()
-		header.Set("Content-Type", "application/octet-stream")
-		header.Set("Content-Disposition", "attachment")
-		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set("Cache-Control", "no-store")
-		header.Set("ETag", `"`+listed.SHA256+`"`)
-		content := &pacedFile{SectionReader: io.NewSectionReader(file, 0, listed.Size), w: w, ctx: r.Context()}
-		http.ServeContent(v.reply.ResponseWriter, r, path.Base(listed.Name), time.Time{}, content)
-		return (content.reachedEnd.Load() || listed.Size == 0) && flush(w)
-	})
+func download(_ http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
+	return found.DeliverFile(r.PathValue("name"), func(file *os.File, listed api.File) bool { return sendFile(v.reply.ResponseWriter, r, file, listed) })
+}
+
+// sendFile reports whether the end of the file went out.
+func sendFile(w http.ResponseWriter, r *http.Request, file *os.File, listed api.File) bool {
+	header := w.Header()
+	header.Set("Content-Type", "application/octet-stream")
+	header.Set("Content-Disposition", "attachment")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+	header.Set("ETag", `"`+listed.SHA256+`"`)
+	content := &pacedFile{SectionReader: io.NewSectionReader(file, 0, listed.Size), w: w, ctx: r.Context()}
+	http.ServeContent(w, r, path.Base(listed.Name), time.Time{}, content)
+	return (content.reachedEnd.Load() || listed.Size == 0) && flush(w)
 }
 
 // pacedFile extends the write deadline for as long as a download moves.

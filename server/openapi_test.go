@@ -36,7 +36,7 @@ func TestTheOpenAPIDocumentFitsTheRoutesAndReplies(t *testing.T) {
 	operations := maps.Clone(untried)
 	public, _ := r.server.Patterns()
 	for _, pattern := range public {
-		forBrowsersOrRefused := slices.Contains([]string{"GET /page/{file}", "GET /mcp", "DELETE /mcp"}, pattern)
+		forBrowsersOrRefused := slices.Contains([]string{"GET /page/{file}", "POST /page/markdown", "GET /mcp", "DELETE /mcp"}, pattern)
 		withSlash := strings.HasSuffix(pattern, "/{$}") // the page, or another spelling of a route
 		if operations[strings.Replace(pattern, "...", "", 1)] == nil && !forBrowsersOrRefused && !withSlash && !strings.Contains(pattern, "/c/") {
 			t.Errorf("the document lacks %s", pattern)

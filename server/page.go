@@ -4,10 +4,10 @@ import (
 	"embed"
 	"fmt"
 	"html"
-	"io"
 	"net/http"
 	"net/url"
 	"path"
+	"strconv"
 	"strings"
 
 	"relay/caller/api"
@@ -19,29 +19,41 @@ var pageHTML string
 //go:embed page/choices.html
 var choicesHTML string
 
-//go:embed page/*.css page/*.js page/owner.html page/room.html page/marked.LICENSE
+//go:embed page/*.css page/*.js page/owner.html page/room.html
 var pageAssets embed.FS
 
 // pagePolicy lets the page load its own files and call its own relay, and
 // nothing else. Trusted Types make it an error to treat output as HTML, and
-// data: images are for the inline icon, which spares a favicon request.
-const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; " +
+// images are the inline icon, which spares a favicon request, and files that the page has fetched.
+const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data: blob:; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-func (s *Server) showPage(w http.ResponseWriter, _ *http.Request, v visit) error {
+func (s *Server) showPage(w http.ResponseWriter, r *http.Request, v visit) error {
 	setPageHeaders(w.Header(), "text/html")
 	if v.Capability != nil {
-		_, _ = strings.NewReplacer("{{name}}", html.EscapeString(v.Name), "{{description}}", html.EscapeString(v.Description)).WriteString(w, pageHTML)
+		_, _ = strings.NewReplacer(
+			"{{name}}", html.EscapeString(v.Name), "{{description}}", html.EscapeString(v.Description), "{{relay}}", html.EscapeString(s.config.Name), "{{pin}}", s.Pin(),
+			"{{others}}", strconv.FormatBool(len(s.registry.All()) > 1),
+		).WriteString(w, pageHTML)
 		return nil
+	}
+	root, heading := "", "Choose what to ask"
+	if r.PathValue("capability") != "" {
+		root, heading = "../../", "There is nothing by that name here"
+		w.WriteHeader(http.StatusNotFound)
 	}
 	var list strings.Builder
 	for _, e := range s.registry.All() {
-		fmt.Fprintf(&list, `<li><a href="c/%s/">%[1]s</a><p dir="auto">%s</p></li>`, html.EscapeString(e.Name), html.EscapeString(e.Description))
+		address := "c/" + e.Name + "/"
+		if len(s.registry.All()) == 1 {
+			address = "./"
+		}
+		fmt.Fprintf(&list, `<li><a href="%s">%s</a><p dir="auto">%s</p></li>`, html.EscapeString(root+address), html.EscapeString(e.Name), html.EscapeString(e.Description))
 	}
 	if s.rooms != nil {
 		list.WriteString("<li>Rooms<p>Members use <code>relay room</code> with their link; <code>relay guide</code> says how.</p></li>")
 	}
-	_, _ = io.WriteString(w, strings.Replace(choicesHTML, "{{choices}}", list.String(), 1))
+	_, _ = strings.NewReplacer("{{choices}}", list.String(), "{{heading}}", heading, "{{relay}}", html.EscapeString(s.Name())).WriteString(w, choicesHTML)
 	return nil
 }
 
@@ -55,8 +67,8 @@ func staticPage(name string) handler {
 }
 
 // addSlash redirects by a relative address, which stays right behind a path prefix.
-func addSlash(w http.ResponseWriter, _ *http.Request, v visit) error {
-	w.Header().Set("Location", "./"+url.PathEscape(v.Name)+"/")
+func addSlash(w http.ResponseWriter, r *http.Request, _ visit) error {
+	w.Header().Set("Location", "./"+url.PathEscape(r.PathValue("capability"))+"/")
 	w.WriteHeader(http.StatusTemporaryRedirect)
 	return nil
 }

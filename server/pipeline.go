@@ -25,12 +25,12 @@ func (s *Server) handler(routes []route, gate *gate, open *connections) http.Han
 				defer context.AfterFunc(v.caller.Principal.Context, end)()
 				r = r.WithContext(ctx)
 			}
-			if err == nil && route.access != anyone && !gate.owners {
+			if err == nil && route.access.needsKey() && !gate.owners {
 				err = s.withinShares(w, r, v, open, route.handle)
 			} else if err == nil {
 				err = route.handle(w, r, v)
 			}
-			if err != nil && route.access != anyone {
+			if err != nil && route.access.needsKey() {
 				s.noteRefusal(v, route.pattern, err)
 			}
 			if err != nil {
@@ -69,7 +69,9 @@ func (s *Server) withinShares(w http.ResponseWriter, r *http.Request, v visit, o
 
 func (s *Server) letIn(r *http.Request, needs access, gate *gate) (v visit, err error) {
 	v.Capability, err = s.capabilityFor(r)
-	if needs == anyone {
+	if needs == browsers && (r.PathValue("file") != "" || strings.Contains(r.Header.Get("Accept"), "text/html")) {
+		return v, nil
+	} else if !needs.needsKey() {
 		return v, err
 	}
 	var refusal error

@@ -17,6 +17,8 @@ type access int
 const (
 	// anyone may call it, without a key.
 	anyone access = iota
+	// browsers need no key either, and are served even under the name of a capability that is not there.
+	browsers
 	// keyHolders need a key that the listener's gate takes.
 	keyHolders
 	// callers also need a capability that the key is for.
@@ -24,6 +26,8 @@ const (
 	// members need the key of a role in a room.
 	members
 )
+
+func (a access) needsKey() bool { return a != anyone && a != browsers }
 
 // visit is who is calling what.
 type visit struct {
@@ -49,8 +53,9 @@ type route struct {
 // capabilityRoutes are served at the root, and under each capability's prefix.
 func (s *Server) capabilityRoutes() []route {
 	return []route{
-		{"GET /{$}", anyone, s.showPage},
-		{"GET /page/{file}", anyone, serveAsset},
+		{"GET /{$}", browsers, s.showPage},
+		{"GET /page/{file}", browsers, serveAsset},
+		{"POST /page/markdown", callers, formatMarkdown},
 		{"GET /healthz", anyone, showHealth},
 		{"GET /readyz", anyone, s.showReadiness},
 		{"GET /metrics", keyHolders, s.showMetrics},
@@ -77,6 +82,7 @@ func (s *Server) capabilityRoutes() []route {
 		{"GET /v1/conversations/{id}", callers, showConversation},
 		{"DELETE /v1/conversations/{id}", callers, forget(engine.Session.ForgetConversation)},
 		{"POST /v1/runs/{id}/cancel", callers, onRun(cancelRun)},
+		{"GET /v1/runs/{id}/request", callers, onRun(showRequest)},
 		{"GET /v1/runs/{id}/events", callers, onRun(streamEvents)},
 		{"GET /v1/runs/{id}/files/{name...}", callers, onRun(download)},
 	}
@@ -84,7 +90,7 @@ func (s *Server) capabilityRoutes() []route {
 
 func (s *Server) routes() []route {
 	const prefix = wire.CapabilityPrefix + "{capability}"
-	routes := []route{{"GET " + prefix, anyone, addSlash}}
+	routes := []route{{"GET " + prefix, browsers, addSlash}}
 	if s.rooms != nil {
 		routes = append(routes, route{"POST " + wire.RoomPath + "{action}", members, s.actInRoom})
 	}
@@ -104,6 +110,6 @@ func (s *Server) whoAmI(w http.ResponseWriter, _ *http.Request, v visit) error {
 	if v.caller.Principal != nil {
 		grant = v.caller.Principal.Grant
 	}
-	writeJSON(w, http.StatusOK, wire.Identity{Grant: grant, Balances: s.balances(v)})
+	writeJSON(w, http.StatusOK, wire.Identity{Grant: grant, Balances: s.balances(v), Paused: s.pause.Current()})
 	return nil
 }

@@ -138,6 +138,13 @@ func showRun(_ http.ResponseWriter, r *http.Request, v visit, found *engine.Run)
 	return showAfter(v.reply, r, found, wait)
 }
 
+func showRequest(w http.ResponseWriter, _ *http.Request, v visit, found *engine.Run) error {
+	request := found.Request()
+	request.Input = v.reply.Text(request.Input)
+	writeJSON(w, http.StatusOK, request)
+	return nil
+}
+
 func cancelRun(_ http.ResponseWriter, r *http.Request, v visit, found *engine.Run) error {
 	wait, err := waitParameter(r, maxWait)
 	if err != nil {

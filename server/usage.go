@@ -41,3 +41,15 @@ func (s *Server) usage(r *http.Request) (report wire.UsageReport, err error) {
 	}
 	return s.ledger.Report(span), nil
 }
+
+// allBalances says how every budget stands: the capabilities', and then the keys'.
+func (s *Server) allBalances(*http.Request) (map[string][]wire.Balance, error) {
+	all := s.balances(visit{})
+	for _, holder := range s.keys.Holders() {
+		for _, balance := range s.ledger.Balances(holder.From(""), nil) {
+			balance.Key = holder.Name
+			all = append(all, balance)
+		}
+	}
+	return map[string][]wire.Balance{"balances": all}, nil
+}

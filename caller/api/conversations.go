@@ -27,6 +27,9 @@ type Transcript struct {
 	// HistoryTruncated says that earlier text is no longer kept.
 	HistoryTruncated bool   `json:"history_truncated,omitzero"`
 	Turns            []Turn `json:"turns"`
+	// Commit and Ref are where its private checkout began, if it has one.
+	Commit string `json:"commit,omitzero"`
+	Ref    string `json:"ref,omitzero"`
 }
 
 // Turn is a request and its answer. Bytes that are not UTF-8 show as U+FFFD.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"relay/caller/api"
+	"relay/internal/auth"
 	"relay/internal/files"
 	"relay/internal/service"
 )
@@ -50,7 +51,7 @@ func (c *downCommand) run(out *output) error {
 
 // stateEntries matches all that relay writes in a state folder.
 var stateEntries = []string{
-	"relay.db", "relay.db-wal", "relay.db.new", "owner.json", "shared-key.json", "tls.pem",
+	"relay.db", "relay.db-wal", "relay.db.new", "owner.json", auth.PageFile, "shared-key.json", "tls.pem",
 	"files/default", "files/c-*", "agents/default", "agents/c-*", "worktrees/default", "worktrees/c-*",
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"relay/internal/params"
@@ -13,7 +15,7 @@ import (
 )
 
 type statusCommand struct {
-	RunID string `arg:"" optional:"" name:"run-id" help:"Show this run, with its whole request."`
+	RunID string `arg:"" optional:"" name:"run-id" help:"Show this run, with its whole request and outcome."`
 	ownerFlags
 }
 
@@ -89,12 +91,36 @@ func (c *statusCommand) showRun(out *output) error {
 		shown += "Schema of the answer: " + string(run.OutputSchema) + "\n"
 	}
 	for _, file := range run.Attached {
-		shown += fmt.Sprintf("Attached: %s (%d bytes)\n", file.Name, file.Size)
+		shown += fmt.Sprintf("Attached: %s (%d bytes)\n", filepath.Join(run.AttachedDir, file.Name), file.Size)
+		// Marked, so that a file cannot pass for more of this report.
+		for line := range strings.Lines(run.AttachedText[file.Name]) {
+			shown += "  | " + strings.TrimSuffix(line, "\n") + "\n"
+		}
 	}
 	if run.ChangesBase != "" {
 		shown += "The caller's changes, from commit " + run.ChangesBase + ":\n" + run.Patch
 	}
-	return out.write([]byte(text.Printable(shown)))
+	return out.write([]byte(text.Printable(shown + describeOutcome(run))))
+}
+
+func describeOutcome(run wire.OwnedRun) (shown string) {
+	add := func(label, content string) {
+		if content != "" {
+			shown += label + strings.TrimRight(content, "\n") + "\n"
+		}
+	}
+	add("\nAsked: ", run.CreatedAt.Local().Format(time.DateTime))
+	if run.Finished() && !run.StartedAt.IsZero() {
+		add("Ran for: ", run.FinishedAt.Sub(run.StartedAt).String())
+	}
+	if run.Error != nil {
+		add("Error: ", string(run.Error.Code)+": "+run.Error.Message)
+		add("End of its output:\n", run.Error.Output)
+	} else if run.Reply != nil {
+		add("Answer:\n", run.Result)
+	}
+	add("End of its stderr:\n", run.Stderr)
+	return shown
 }
 
 // decideCommand is approve or deny.

@@ -168,26 +168,37 @@ func (l *Ledger) makeRoom() {
 func (l *Ledger) Report(span time.Duration) wire.UsageReport {
 	now := l.now()
 	first, today := dateOf(now.Add(-span)), dateOf(now)
-	byName, byDay := map[string]totals{}, map[date]totals{}
+	all, byDay := tally{}, map[date]tally{}
 	l.mu.Lock()
 	for day, p := range l.pages {
-		if day < first {
+		if day < first || len(p.rows) == 0 {
 			continue
 		}
+		byDay[day] = tally{}
 		for a, used := range p.rows {
-			byName[a.Name], byDay[day] = byName[a.Name].plus(used), byDay[day].plus(used)
+			all[a.Name], byDay[day][a.Name] = all[a.Name].plus(used), byDay[day][a.Name].plus(used)
 		}
 	}
 	l.mu.Unlock()
 	report := wire.UsageReport{Since: first.String(), Until: today.String()}
-	for name, used := range byName {
-		report.Callers = append(report.Callers, wire.NamedUse{Name: name, Use: used.shown()})
-	}
-	slices.SortFunc(report.Callers, func(a, b wire.NamedUse) int { return cmp.Or(cmp.Compare(b.Runs, a.Runs), cmp.Compare(a.Name, b.Name)) })
+	report.Callers, _ = all.shown()
 	for _, day := range slices.Sorted(maps.Keys(byDay)) {
-		report.Days = append(report.Days, wire.DailyUse{Day: day.String(), Use: byDay[day].shown()})
+		callers, sum := byDay[day].shown()
+		report.Days = append(report.Days, wire.DailyUse{Day: day.String(), Use: sum, Callers: callers})
 	}
 	return report
+}
+
+// tally is use by callers' names.
+type tally map[string]totals
+
+func (t tally) shown() (busiestFirst []wire.NamedUse, sum wire.Use) {
+	var all totals
+	for name, used := range t {
+		busiestFirst, all = append(busiestFirst, wire.NamedUse{Name: name, Use: used.shown()}), all.plus(used)
+	}
+	slices.SortFunc(busiestFirst, func(a, b wire.NamedUse) int { return cmp.Or(cmp.Compare(b.Runs, a.Runs), cmp.Compare(a.Name, b.Name)) })
+	return busiestFirst, all.shown()
 }
 
 func (t totals) shown() wire.Use {

@@ -139,6 +139,16 @@ func (r *Ring) List() (all []wire.Key) {
 	return all
 }
 
+// Holders returns the holder of every key, by name.
+func (r *Ring) Holders() (all []*Principal) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(r.byName)) {
+		all = append(all, r.byName[name].holder)
+	}
+	return all
+}
+
 // Issue makes a key, in place of an expired one of that name, and returns its secret.
 func (r *Ring) Issue(grant wire.Grant) (described wire.Key, secret string, err error) {
 	r.changing.Lock()

@@ -29,6 +29,9 @@ type savedConversation struct {
 	Thread string `json:"thread,omitzero"`
 	// Saved is the executor's own.
 	Saved string `json:"saved,omitzero"`
+	// Commit and Ref are where its checkout began, if it has one.
+	Commit string `json:"commit,omitzero"`
+	Ref    string `json:"ref,omitzero"`
 	// The turns that are kept are numbered from First up to Next, and hold Size bytes.
 	First     int       `json:"first"`
 	Next      int       `json:"next"`

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strings"
 	"time"
 	"weak"
 
@@ -27,6 +28,8 @@ func (e *Engine) conclude(r *run, answer answer, err error, stderr *stderrWriter
 		r.body.Log.seen = len(r.body.Log.Entries)
 		if r.config.ShareStderr {
 			r.body.Stderr = stderr.String()
+		} else if e.journal != nil { // without a state folder, only the log can show it
+			r.body.PrivateStderr = strings.ToValidUTF8(stderr.String(), "\ufffd")
 		}
 		r.body.JSON = answer.json
 		unfinished, final = r.record, *r.body
@@ -79,7 +82,7 @@ func (e *Engine) success(r *run, unfinished record, answer answer, output []byte
 	if r.turn != nil {
 		latest := savedTurn{RunID: unfinished.ID, At: unfinished.Finished, User: string(r.request.Input), Assistant: string(resultOf(output))}
 		end.conversation = r.turn.answered(latest, answer.thread, r.config.MaxHistoryBytes)
-		end.conversation.Saved = answer.saved
+		end.conversation.Saved, end.conversation.Commit, end.conversation.Ref = answer.saved, answer.reply.Commit, answer.reply.Ref
 	}
 	return end
 }

@@ -58,13 +58,14 @@ type record struct {
 // body is what a run wrote. Once that is in the state folder, it is in memory only while someone reads it.
 type body struct {
 	Log eventLog `json:"log"`
-	// Stderr is the end of it, if that is shared.
-	Stderr string `json:"stderr,omitzero"`
+	// Stderr is the end of it, if that is shared. If not, PrivateStderr is, for the publisher.
+	Stderr        string `json:"stderr,omitzero"`
+	PrivateStderr string `json:"private_stderr,omitzero"`
 	// JSON is the value in the output, if the request had a schema.
 	JSON string `json:"json,omitzero"`
 }
 
-func (b *body) size() int { return b.Log.size() + len(b.Stderr) + len(b.JSON) }
+func (b *body) size() int { return b.Log.size() + len(b.Stderr) + len(b.PrivateStderr) + len(b.JSON) }
 
 func (r *record) files() []api.File {
 	if r.Reply == nil {

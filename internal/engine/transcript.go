@@ -40,13 +40,15 @@ func (s Session) Conversations(page wire.Page) (list wire.ConversationList, err 
 	slices.SortFunc(own, func(a, b *openConversation) int { return order(a, b.Created.UnixNano(), b.ID) })
 	for _, c := range own {
 		if len(list.Conversations) == page.Limit {
-			list.Next = fmt.Sprintf("%d-%s", c.Created.UnixNano(), c.ID)
+			list.Next = cursorAt(&c.savedConversation)
 			break
 		}
 		list.Conversations = append(list.Conversations, c.summary())
 	}
 	return list, s.caller.Revoked()
 }
+
+func cursorAt(c *savedConversation) string { return fmt.Sprintf("%d-%s", c.Created.UnixNano(), c.ID) }
 
 // Transcript returns one of the caller's conversations, with a page of its turns.
 func (s Session) Transcript(id string, page wire.Page) (reply wire.TranscriptPage, err error) {
@@ -60,6 +62,7 @@ func (s Session) Transcript(id string, page wire.Page) (reply wire.TranscriptPag
 	}
 	reply.Transcript = api.Transcript{
 		ConversationID: id, Title: c.Title, CreatedAt: c.summary.CreatedAt, UpdatedAt: c.summary.UpdatedAt, HistoryTruncated: c.Truncated,
+		Commit: c.Commit, Ref: c.Ref,
 	}
 	size := 0
 	for number := max(from, c.First); number < c.Next+len(c.underWay); number++ {

@@ -2,15 +2,11 @@ package engine
 
 import (
 	"context"
-	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"relay/caller/api"
-	"relay/internal/redact"
-	"relay/internal/wire"
 )
 
 // Run is a run as one session sees it. It is for one goroutine at a time.
@@ -144,40 +140,3 @@ func (r *Run) delivered(part string) {
 
 // Decide ends a run that waits for approval with refusal or, given nil, queues it.
 func (r *Run) Decide(refusal error) error { return r.session.engine.decide(r.run, refusal) }
-
-// Owned returns the run as the publisher sees it.
-func (r *Run) Owned() wire.OwnedRun {
-	config, record := r.session.engine.config(), r.run.snapshot()
-	return wire.OwnedRun{Run: r.Summary(), Capability: config.Name, Caller: record.Caller, Address: record.Address, Params: MaskParams(record.Params, config.Secrets)}
-}
-
-const maxShownChanges = 1 << 20
-
-// Inspect is Owned with the whole request, if that is kept.
-func (r *Run) Inspect() wire.OwnedRun {
-	owned, e := r.Owned(), r.session.engine
-	owned.Input = strings.ToValidUTF8(redact.String(string(e.inputOf(r.run)), e.config().Secrets), "\ufffd")
-	owned.Attached = r.run.record.Attached
-	r.run.mu.Lock()
-	request := r.run.request
-	r.run.mu.Unlock()
-	owned.ChangesBase, owned.OutputSchema = request.Base, MaskParams(request.OutputSchema, e.config().Secrets)
-	if patch, err := os.Open(request.Folder.ChangesFile()); err == nil {
-		defer patch.Close()
-		start, _ := io.ReadAll(io.LimitReader(patch, maxShownChanges))
-		if owned.Patch = strings.ToValidUTF8(string(start), "\ufffd"); request.Folder.Changes.Size > maxShownChanges {
-			owned.Patch = "[Only the start is shown. Until the run ends, all of it is in " + patch.Name() + "]\n" + owned.Patch
-		}
-	}
-	return owned
-}
-
-func (e *Engine) inputOf(r *run) []byte {
-	r.mu.Lock()
-	input := r.request.Input
-	r.mu.Unlock()
-	if input == nil && e.journal != nil {
-		return e.journal.loadRequest(r.record.ID)
-	}
-	return input
-}

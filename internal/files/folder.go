@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"relay/caller/api"
 	"relay/internal/wire"
@@ -59,6 +61,27 @@ func (f *Folder) Receive(name string, content io.Reader) error {
 	received, err := f.save(path.Join(inputDir, name), name, content)
 	f.Inputs = append(f.Inputs, received)
 	return err
+}
+
+// OpenInput opens a file that has been received.
+func (f *Folder) OpenInput(name string) (*os.File, error) {
+	return openRegular(f.root, path.Join(inputDir, name))
+}
+
+// InputTexts returns, by name, the received files that are text, as far as they fit in room.
+func (f *Folder) InputTexts(room int64) map[string]string {
+	texts := map[string]string{}
+	for _, input := range f.Inputs {
+		if input.Size > room {
+			continue
+		} else if file, err := f.OpenInput(input.Name); err == nil {
+			content, err := io.ReadAll(io.LimitReader(file, input.Size))
+			if _ = file.Close(); err == nil && utf8.Valid(content) && !bytes.Contains(content, []byte{0}) {
+				texts[input.Name], room = string(content), room-input.Size
+			}
+		}
+	}
+	return texts
 }
 
 // ReceiveChanges saves a caller's patch, which shares the limit of the input files.
@@ -187,7 +210,7 @@ func (f *Folder) keep(source, name string, number int) (api.File, error) {
 	if err := f.root.Rename(source, strconv.Itoa(number)); err != nil {
 		return api.File{}, err
 	}
-	file, err := openRegular(f.root, number)
+	file, err := openRegular(f.root, strconv.Itoa(number))
 	if err != nil {
 		return api.File{}, err
 	}
@@ -227,12 +250,12 @@ func (f *Folder) Open(number int) (*os.File, error) {
 		return nil, err
 	}
 	defer root.Close()
-	return openRegular(root, number)
+	return openRegular(root, strconv.Itoa(number))
 }
 
 // openRegular does not block on a FIFO that was swapped in.
-func openRegular(root *os.Root, number int) (*os.File, error) {
-	file, err := root.OpenFile(strconv.Itoa(number), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func openRegular(root *os.Root, name string) (*os.File, error) {
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}

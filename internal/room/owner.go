@@ -20,7 +20,7 @@ const maxRoles = 128
 func KeyName(room, role string) string { return room + "/" + role }
 
 var (
-	ownerReadings = map[string]action{"log": showLog, "view": view, "changes": showChanges}
+	ownerReadings = map[string]action{"log": showLog, "recent": showRecent, "message": showMessage, "view": view, "changes": showChanges}
 	ownerChanges  = map[string]action{"invite": invite, "kick": kick, "task": setTask, "tell": post, "reply": reply, "close": closeRoom, "delete": deleteRoom}
 )
 

@@ -1,6 +1,10 @@
 package wire
 
-import "relay/caller/api"
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"relay/caller/api"
+)
 
 // ConversationsPath lists a caller's conversations.
 const ConversationsPath = "/v1/conversations"
@@ -24,4 +28,11 @@ type ConversationList struct {
 type TranscriptPage struct {
 	api.Transcript
 	Next string `json:"next_cursor,omitzero"`
+}
+
+// SentRequest is what a run was asked. Bytes that are not UTF-8 show as U+FFFD.
+type SentRequest struct {
+	Input    string         `json:"input"`
+	Params   jsontext.Value `json:"params,omitzero"`
+	Attached []api.File     `json:"attached,omitempty"`
 }

@@ -63,8 +63,20 @@ type OwnedRun struct {
 	ChangesBase string `json:"changes_base,omitzero"`
 	Patch       string `json:"patch,omitzero"`
 	// These are there when one run is asked for.
-	Input    string     `json:"input,omitzero"`
-	Attached []api.File `json:"attached,omitempty"`
+	Input     string     `json:"input,omitzero"`
+	Attached  []api.File `json:"attached,omitempty"`
+	FollowsUp bool       `json:"follows_up,omitzero"`
+	// Stderr is the end of it, whether or not callers get it.
+	Stderr string `json:"stderr,omitzero"`
+	// Until the run ends, the attached files are in AttachedDir, and AttachedText has those that are short text.
+	AttachedDir  string            `json:"attached_dir,omitzero"`
+	AttachedText map[string]string `json:"attached_text,omitempty"`
+}
+
+// OwnedRunList is a page of runs, newest first.
+type OwnedRunList struct {
+	Runs []OwnedRun `json:"runs"`
+	Next string     `json:"next_cursor,omitzero"`
 }
 
 // CallerUsage is what one caller has used in the last DefaultUsageSpan.

@@ -9,11 +9,15 @@ const DefaultUsageSpan = 30 * 24 * time.Hour
 type Identity struct {
 	Grant
 	Balances []Balance `json:"balances,omitempty"`
+	// Paused is set while the relay takes no new work.
+	Paused *Pause `json:"paused,omitzero"`
 }
 
 // Balance is how a budget stands in the present period.
 type Balance struct {
 	Budget string `json:"budget"`
+	// Key is the name of the key that has the budget, in the publisher's list of all.
+	Key string `json:"key,omitzero"`
 	// Capability is empty for the key's own budget.
 	Capability string    `json:"capability,omitzero"`
 	Kind       string    `json:"kind"`
@@ -43,6 +47,8 @@ type NamedUse struct {
 type DailyUse struct {
 	Day string `json:"day"`
 	Use
+	// Callers has the busiest first.
+	Callers []NamedUse `json:"callers"`
 }
 
 // Use is what some runs came to. What none of them reported is null.

@@ -1,20 +1,23 @@
 // Requests to the relay, and their failures.
 
-import { base, session } from "./session.js";
+import { base, callerID, currentKey, dropKey, keyEvents } from "./session.js";
 
 /**
- * @typedef {object} Card
- * @property {string[]} features
- * @property {{execution_timeout_seconds: number, max_request_bytes: number, max_output_bytes: number, max_file_bytes?: number}} limits
- *
  * @typedef {object} Failure
  * @property {string} code
  * @property {string} message
- * @property {string} [hint]
+ * @property {number} [status]
+ * @property {boolean} [retryable]
+ * @property {number} [retry_after_seconds]
+ * @property {string} [param]
  * @property {string} [run_id]
  * @property {string} [output]
  * @property {string} [stderr]
+ * @property {import("./runs.js").Usage} [usage]
  */
+
+/** A relay that takes longer than this over a small reply is out of reach. */
+export const replyTimeout = 20_000;
 
 /** A failure on its way to the person. */
 export class Refusal extends Error {
@@ -31,40 +34,56 @@ export class Refusal extends Error {
  * @returns {Failure}
  */
 export function failureOf(thrown) {
-  if (thrown instanceof Refusal) return thrown.failure;
-  return { code: "CONNECTION_ERROR", message: "the connection to the relay failed", hint: "check your network and that the relay is still running" };
+  return thrown instanceof Refusal ? thrown.failure : { code: "CONNECTION_ERROR", message: "the relay cannot be reached" };
 }
 
-/** @returns {Promise<Card | undefined>} undefined if the card cannot be had */
-export async function fetchCard() {
-  try {
-    const card = await (await fetch(base + ".well-known/agent-card.json", { cache: "no-cache" })).json();
-    return card.limits ? card : undefined;
-  } catch {
-    return undefined;
-  }
+/**
+ * Reports a failure on the way to the relay, a proxy's included.
+ * @param {Failure} failure
+ */
+export function isDrop({ code, status = 0 }) {
+  return code === "CONNECTION_ERROR" || (code === "NODE_UNAVAILABLE" && status !== 503) || (code === "HTTP_ERROR" && status >= 502 && status <= 504);
 }
 
 /**
  * Returns a successful response, and throws otherwise.
  * @param {string} path
+ * @param {RequestInit} [options]
+ */
+export async function callWithoutKey(path, options = {}) {
+  const response = await fetch(base + path, { signal: AbortSignal.timeout(replyTimeout), cache: "no-store", redirect: "error", ...options });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => undefined);
+  throw new Refusal(typeof body?.error?.message === "string" ? body.error : {
+    code: "HTTP_ERROR", status: response.status, message: `something else answered in the relay's place (HTTP ${response.status})`,
+  });
+}
+
+/**
+ * @param {string} path
  * @param {RequestInit & {headers?: Record<string, string>}} [options]
  */
 export async function call(path, options = {}) {
-  const headers = { "Authorization": "Bearer " + headerBytes(session.key), "X-Relay-Caller-Id": session.callerID, ...options.headers };
-  const response = await fetch(base + path, { ...options, headers, redirect: "error" });
-  if (response.ok) return response;
-  const body = await response.json().catch(() => undefined);
-  throw typeof body?.error?.message === "string" ? new Refusal(body.error) : notARelay(response);
+  const key = currentKey();
+  if (!key) throw new Refusal({ code: "UNAUTHORIZED", message: "there is no access key" });
+  const headers = { "Authorization": "Bearer " + headerBytes(key), "X-Relay-Caller-Id": callerID(), "X-Relay-Features": "conversations", ...options.headers };
+  try {
+    return await callWithoutKey(path, { ...options, headers });
+  } catch (thrown) {
+    if (failureOf(thrown).code === "UNAUTHORIZED") {
+      dropKey(key);
+      keyEvents.dispatchEvent(new Event("refused"));
+    }
+    throw thrown;
+  }
 }
 
-/** @param {Response} response */
-export function notARelay(response) {
-  return new Refusal({
-    code: response.ok ? "INVALID_RESPONSE" : "HTTP_ERROR",
-    message: `the reply (HTTP ${response.status}) did not come from a relay`,
-    hint: "a proxy in front of the relay may have answered in its place",
-  });
+/**
+ * @param {string} path
+ * @param {Parameters<typeof call>[1]} [options]
+ */
+export async function callJSON(path, options) {
+  return (await call(path, options)).json();
 }
 
 /**

@@ -1,121 +1,68 @@
-// The form that sends each turn of a conversation.
+// The form in which a request is written. Each address has its own draft.
 
-import { failureOf } from "./api.js";
-import { find, setText } from "./dom.js";
-import { size } from "./format.js";
-import { cancelRun, followRun, startRun } from "./runs.js";
-import { saveSession, session } from "./session.js";
-import { beginTurn, clearTurns } from "./transcript.js";
+import { relay } from "./about.js";
+import { attachments } from "./attachments.js";
+import { byID, disable, fill, find, setText } from "./dom.js";
+import { loadDraft, loadDraftFiles, saveDraft, saveDraftFiles } from "./drafts.js";
+import { paramsForm } from "./params.js";
 
-const form = find(document, "#composer", HTMLFormElement);
-const keyField = find(form, "#key", HTMLInputElement);
-const promptField = find(form, "#prompt", HTMLTextAreaElement);
-const filesField = find(form, "#files", HTMLInputElement);
-const sendButton = find(form, "#send", HTMLButtonElement);
-const restartButton = find(form, "#restart", HTMLButtonElement);
+export const form = find(document, "#composer", HTMLFormElement);
+const prompt = find(form, "#prompt", HTMLTextAreaElement);
 
-// A tab's storage holds a few megabytes.
-const maxSavedTurns = 50;
-const maxSavedRequest = 20_000;
+let place = "";
+let locked = false;
+let schema = "";
+/** @type {ReturnType<typeof paramsForm> | undefined} */
+let params;
 
-let busy = false;
+const attached = attachments({ onChange: (files) => saveDraftFiles(place, files), isLocked: () => locked });
 
-export function startComposer() {
-  keyField.value = session.key;
-  if (/Mac|iPhone|iPad/.test(navigator.userAgent)) setText(form, "#modifier", "⌘");
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    if (!busy) send();
-  });
-  form.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.isComposing) return;
-    event.preventDefault();
-    form.requestSubmit();
-  });
-  restartButton.addEventListener("click", () => {
-    if (!busy) restart();
-  });
-  rejoin();
-}
+prompt.addEventListener("input", () => saveDraft(place, { text: prompt.value }));
+byID("params").addEventListener("input", () => saveDraft(place, { entries: params?.get() }));
+prompt.addEventListener("keydown", (event) => {
+  // A phone's keyboard has no Shift+Enter, so there Enter is a new line.
+  const sends = event.ctrlKey || event.metaKey || !(event.shiftKey || matchMedia("(pointer: coarse)").matches);
+  if (event.key !== "Enter" || event.isComposing || !sends) return;
+  event.preventDefault();
+  form.requestSubmit();
+});
 
-/** @param {number} maxBytes */
-export function offerFiles(maxBytes) {
-  setText(form, "#files-label", `Files (up to ${size(maxBytes)})`);
-  find(form, "#attach", HTMLElement).hidden = false;
-}
+export const composer = {
+  get place() { return place; },
+  get params() { return params; },
+  get text() { return prompt.value; },
+  files: attached.get,
 
-async function rejoin() {
-  for (const { request, runID } of session.turns) await play(request, async () => runID);
-}
+  /** @param {string} at */
+  showDraft(at) {
+    const draft = loadDraft((place = at));
+    prompt.value = draft.text ?? "";
+    params?.set(draft.entries);
+    attached.show(loadDraftFiles(place));
+  },
 
-async function send() {
-  const request = promptField.value;
-  const files = [...(filesField.files ?? [])];
-  session.key = keyField.value.trim();
-  const failure = await play(request, async (signal) => {
-    const runID = await startRun(request, files, signal);
-    const shown = request.length > maxSavedRequest ? request.slice(0, maxSavedRequest) + "…" : request;
-    session.turns = [...session.turns, { request: shown, runID }].slice(-maxSavedTurns);
-    saveSession();
-    return runID;
-  });
+  /** Follows the card, which a reload of the relay can change. */
+  fitCard() {
+    byID("attach").hidden = !relay.card?.features.includes("files");
+    if (schema === (schema = JSON.stringify(relay.card?.params) ?? "")) return;
+    fill(byID("params"));
+    params = relay.card?.params && paramsForm(byID("params"), relay.card.params);
+    params?.set(loadDraft(place).entries);
+  },
 
-  // The text is only cleared once it has an answer, so a failure loses nothing.
-  if (!failure) promptField.value = filesField.value = "";
-  const refused = failure?.code === "UNAUTHORIZED";
-  keyField.setAttribute("aria-invalid", String(refused));
-  if (refused) {
-    keyField.focus();
-    keyField.select();
-  } else if (form.contains(document.activeElement) && !matchMedia("(pointer: coarse)").matches) {
-    // Not on a phone, where it would raise the keyboard over the answer.
-    promptField.focus({ preventScroll: true });
-  }
-}
+  /** @param {{followsUp: boolean, waits: boolean}} conversation */
+  fitConversation({ followsUp, waits }) {
+    prompt.placeholder = params ? "Add some text, if it needs any" : followsUp ? "Follow up" : "Ask " + document.body.dataset.name;
+    setText(byID("shortcut"), waits ? "You can send once this turn has ended" : "Enter to send, Shift+Enter for a new line");
+    disable(byID("send"), waits || locked);
+  },
 
-/**
- * Shows one turn from its start to its end.
- * @param {string} request
- * @param {(signal: AbortSignal) => Promise<string>} obtainRun
- * @returns {Promise<import("./api.js").Failure | undefined>}
- */
-async function play(request, obtainRun) {
-  const cancel = new AbortController();
-  const turn = beginTurn(request, () => cancel.abort());
-  render(true);
-  try {
-    const runID = await obtainRun(cancel.signal);
-    const stop = () => cancelRun(runID).catch(() => turn.showConnection(false));
-    if (cancel.signal.aborted) stop();
-    cancel.signal.addEventListener("abort", stop);
-    const run = await followRun(runID, turn.showEvent, turn.showConnection, cancel.signal);
-    session.conversationID = run.conversation_id ?? session.conversationID;
-    saveSession();
-    turn.end(run);
-    return run.error;
-  } catch (thrown) {
-    turn.fail(failureOf(thrown));
-    return failureOf(thrown);
-  } finally {
-    render(false);
-  }
-}
-
-function restart() {
-  session.conversationID = undefined;
-  session.turns = [];
-  saveSession();
-  clearTurns();
-  promptField.focus();
-  render(false);
-}
-
-/** @param {boolean} working */
-function render(working) {
-  busy = working;
-  // Not "disabled", which would drop the keyboard's focus.
-  promptField.readOnly = busy;
-  for (const button of [sendButton, restartButton]) button.setAttribute("aria-disabled", String(busy));
-  restartButton.hidden = !session.conversationID;
-  setText(form, "#prompt-label", session.conversationID ? "Follow-up" : "Request");
-}
+  /**
+   * @param {boolean} lock while a request is on its way, it must stay as it is
+   * @param {HTMLElement} [notice]
+   */
+  setState(lock, notice) {
+    prompt.readOnly = byID("params").inert = locked = lock;
+    fill(byID("notice"), notice);
+  },
+};

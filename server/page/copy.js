@@ -1,37 +1,42 @@
 // Copy buttons. They use execCommand, as plain HTTP has no navigator.clipboard.
 
+import { button, el, unseen } from "./dom.js";
+
 /**
- * @param {HTMLButtonElement} button its first child is its visible label
- * @param {HTMLElement} source
- * @param {() => void} [reveal] shows a hidden source, if the person has to copy it by hand
+ * @param {string} text
+ * @param {string} what names it for screen readers
  */
-export function copyOnClick(button, source, reveal) {
-  const label = /** @type {Text} */ (button.firstChild);
-  const resting = label.data;
-  let timer = 0;
-  button.addEventListener("click", () => {
-    const copied = copy(source);
-    if (!copied) reveal?.();
-    label.data = copied ? "Copied" : "Selected";
-    clearTimeout(timer);
-    timer = setTimeout(() => (label.data = resting), 2000);
+export function copyButton(text, what) {
+  const label = el("span", { "aria-live": "polite" }, "Copy");
+  return button([label, unseen(" " + what)], "quiet copy", () => {
+    label.textContent = copy(text, label) ? "Copied" : "Not allowed";
+    setTimeout(() => (label.textContent = "Copy"), 2000);
   });
 }
 
 /**
- * If the browser refuses, the text stays selected for the person to copy.
- * @param {HTMLElement} source
+ * A block of exact text under a title, with Copy.
+ * @param {string} title
+ * @param {string} text
+ * @param {HTMLElement} [shown] how it looks, if not plain
  */
-function copy(source) {
-  // Left alone, the browser would copy the page's colours and fonts too.
-  const plainText = (/** @type {ClipboardEvent} */ event) => {
-    event.clipboardData?.setData("text/plain", source.textContent ?? "");
+export function snippet(title, text, shown = el("pre", {}, text)) {
+  return el("div", "snippet", el("div", "bar", el("span", {}, title), copyButton(text, title)), shown);
+}
+
+/**
+ * @param {string} text
+ * @param {HTMLElement} anything Safari copies only while something is selected
+ */
+function copy(text, anything) {
+  const supply = (/** @type {ClipboardEvent} */ event) => {
+    event.clipboardData?.setData("text/plain", text);
     event.preventDefault();
   };
-  getSelection()?.selectAllChildren(source);
-  document.addEventListener("copy", plainText);
+  getSelection()?.selectAllChildren(anything);
+  document.addEventListener("copy", supply);
   const copied = document.execCommand("copy");
-  document.removeEventListener("copy", plainText);
-  if (copied) getSelection()?.removeAllRanges();
+  document.removeEventListener("copy", supply);
+  getSelection()?.removeAllRanges();
   return copied;
 }

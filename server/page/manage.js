@@ -1,105 +1,91 @@
-// What the owner's pages share: their calls, and tables that keep up to date.
+// What the owner's pages share: their calls, keeping up to date, and outlasting a restart of the relay.
 
-import { call, failureOf } from "./api.js";
-import { find } from "./dom.js";
+import { callJSON, callWithoutKey, failureOf, isDrop } from "./api.js";
+import { byID, pause, setText } from "./dom.js";
 import { sentence } from "./format.js";
+import { decodeBase64 } from "./runs.js";
+import { currentKey, useKey } from "./session.js";
+
+export const ownerRoutes = "owner/v1/";
+const refreshInterval = 1000;
 
 /**
- * @typedef {object} Row
- * @property {string} id
- * @property {string[]} cells
- * @property {number} [text] the cell that may wrap
- * @property {string} [look]
- * @property {Record<string, () => Promise<unknown>>} [buttons] by label
+ * Unseals the key of the relay's next start. It is never stored or sent,
+ * so a program that takes this port while the relay is down cannot get it.
+ * @type {CryptoKey | undefined}
  */
+let secret;
+/** @type {string | undefined} */
+let keyWithSecret;
 
-const problem = find(document, "#problem", HTMLElement);
-let refresh = async () => {};
+/** @type {Set<(asked: boolean) => Promise<unknown>>} */
+const drawings = new Set();
 
 /**
  * @param {string} method
  * @param {string} path
  * @param {object} [body]
  */
-export async function manage(method, path, body) {
-  return (await call("owner/v1/" + path, { method, body: body && JSON.stringify(body) })).json();
+export function manage(method, path, body) {
+  return callJSON(ownerRoutes + path, { method, body: body && JSON.stringify(body) });
 }
 
 /**
- * @param {unknown} thrown
- * @param {string} source
+ * Has something drawn every second.
+ * @param {(asked: boolean) => Promise<unknown>} draw is told whether the reader has just asked for a change
+ * @returns {() => void} stops that
  */
-function showProblem(thrown, source) {
-  const { code, message, hint = "" } = failureOf(thrown);
-  const stale = code === "UNAUTHORIZED" || code === "CONNECTION_ERROR";
-  problem.textContent = stale ? "This link does not open a running relay. Run relay status for the current one." : `${sentence(message)} ${sentence(hint)}`;
-  problem.dataset.source = source;
-  problem.hidden = false;
+export function keepDrawing(draw) {
+  drawings.add(draw);
+  return () => drawings.delete(draw);
 }
 
-/**
- * Does what the person asked for, and shows its effect or its failure.
- * @param {() => Promise<unknown>} action
- */
-export async function act(action) {
+async function holdKey() {
+  if (!currentKey() && secret) {
+    const sealed = decodeBase64((await (await callWithoutKey(ownerRoutes + "sealed-key")).json()).sealed);
+    const key = await crypto.subtle.decrypt({ name: "AES-GCM", iv: sealed.slice(0, 12) }, secret, sealed.slice(12)).catch(() => undefined);
+    if (key) useKey(new TextDecoder().decode(key));
+  }
+  if (currentKey() === keyWithSecret) return;
+  const key = currentKey();
+  secret = await crypto.subtle?.importKey("raw", decodeBase64((await manage("GET", "page-secret")).secret), "AES-GCM", false, ["decrypt"]);
+  keyWithSecret = key;
+}
+
+/** @param {boolean} [asked] */
+export async function redraw(asked = false) {
+  let problem = "";
+  let isCut = false;
   try {
-    await action();
-    problem.hidden = true;
-    await refresh();
+    await holdKey();
+    for (const draw of drawings) await draw(asked);
   } catch (thrown) {
-    showProblem(thrown, "action");
+    const failure = failureOf(thrown);
+    isCut = isDrop(failure) || failure.code === "UNAUTHORIZED";
+    problem = !isCut ? sentence(failure.message)
+      : isDrop(failure) ? "The relay is not answering, so nothing here is current. This page goes on by itself once it is back."
+      : "This page does not have the relay's present key. Run relay status, and open the link that it prints.";
   }
+  setText(byID("problem"), problem);
+  // Buttons must not look live while they cannot work.
+  for (const part of document.querySelectorAll("main, #pause, .decide")) part.toggleAttribute("inert", isCut);
 }
 
-/** @param {() => Promise<void>} draw is called every second, until the key is refused */
-export async function keepDrawing(draw) {
-  refresh = draw;
+export async function stayCurrent() {
   for (;;) {
-    try {
-      await draw();
-      if (problem.dataset.source === "drawing") problem.hidden = true;
-    } catch (thrown) {
-      showProblem(thrown, "drawing");
-      if (failureOf(thrown).code === "UNAUTHORIZED") return;
-    }
-    await new Promise((resolve) => setTimeout(resolve, 1000));
+    const hadKey = currentKey();
+    await redraw();
+    // A key that has just been refused is that of the last start.
+    if (!hadKey || currentKey()) await pause(refreshInterval);
   }
 }
 
 /**
- * Changes only what differs, so that focus, selection and a click in progress survive.
- * @param {string} selector
- * @param {Row[]} rows
+ * Adds the options that a list lacks, and leaves its choice alone.
+ * @param {HTMLSelectElement} select
+ * @param {string[]} names
  */
-export function fillTable(selector, rows) {
-  const body = find(document, selector, HTMLTableSectionElement);
-  const wanted = new Set(rows.map(identity));
-  for (const old of [...body.rows]) if (!wanted.has(old.dataset.id ?? "")) old.remove();
-  const existing = new Map([...body.rows].map((element) => [element.dataset.id, element]));
-  rows.forEach((row, place) => {
-    const element = existing.get(identity(row)) ?? newRow(row);
-    if (body.rows[place] !== element) body.insertBefore(element, body.rows[place] ?? null);
-    element.className = row.look ?? "";
-    row.cells.forEach((text, i) => element.cells[i].textContent === text || (element.cells[i].textContent = text));
-  });
-}
-
-/** @param {Row} row */
-function identity(row) {
-  return [row.id, ...Object.keys(row.buttons ?? {})].join(" ");
-}
-
-/** @param {Row} row */
-function newRow(row) {
-  const element = document.createElement("tr");
-  element.dataset.id = identity(row);
-  row.cells.forEach((_, i) => element.insertCell().classList.toggle("text", i === row.text));
-  if (!row.buttons) return element;
-  const cell = Object.assign(element.insertCell(), { className: "buttons" });
-  for (const [label, action] of Object.entries(row.buttons)) {
-    const button = Object.assign(document.createElement("button"), { textContent: label, className: "quiet " + label.toLowerCase().replaceAll(" ", "-") });
-    button.addEventListener("click", () => act(action));
-    cell.append(button);
-  }
-  return element;
+export function offer(select, names) {
+  const present = new Set([...select.options].map((option) => option.value));
+  for (const name of new Set(names)) if (!present.has(name)) select.add(new Option(name));
 }

@@ -1,106 +1,55 @@
-// Draws Markdown from the parser's tokens. No text is ever treated as HTML.
+// Draws the tree that the relay makes of Markdown. No text is ever treated as HTML.
 
-import { lexer } from "./marked.js";
+import { callJSON } from "./api.js";
+import { snippet } from "./copy.js";
+import { diffView } from "./diff.js";
+import { el } from "./dom.js";
 
-/**
- * @typedef {object} Token
- * @property {string} type
- * @property {string} raw
- * @property {string} text
- * @property {Token[]} [tokens]
- * @property {Token[]} items
- * @property {Token[]} header
- * @property {Token[][]} rows
- * @property {string} href
- * @property {number} depth
- * @property {boolean} ordered
- * @property {number} start
- */
+/** @typedef {{tag?: string, text?: string, children?: Tree[], href?: string, language?: string, start?: number, align?: string, checked?: boolean}} Tree */
 
-// The parser can take quadratic time on odd input.
-const maxLength = 64_000;
-const signsOfMarkdown = /^ {0,3}(#{1,6} |```|[-*] |1\. |> |\|[ :]*-{3})|\*\*\w|`[^`\n]{1,200}`|\]\(\S/m;
+const plainTags = /** @type {const} */ (["div", "p", "br", "hr", "blockquote", "em", "strong", "del", "code", "ul", "thead", "tbody", "tr"]);
 
-/** @type {Record<string, string | undefined>} */
-const plainTags = { paragraph: "p", blockquote: "blockquote", list_item: "li", strong: "strong", em: "em", del: "del", codespan: "code" };
+/** @type {Promise<unknown>} */
+let latest = Promise.resolve();
 
 /**
+ * Texts go one at a time, which is the caller's share.
  * @param {string} text
- * @returns {(Node | string)[] | undefined} undefined for text that reads better raw
+ * @returns {Promise<HTMLElement | undefined>} undefined if it is too long or complex, or the relay is away
  */
-export function renderMarkdown(text) {
-  if (text.length > maxLength || !signsOfMarkdown.test(text)) return undefined;
-  try {
-    return /** @type {Token[]} */ (/** @type {unknown} */ (lexer(text, { gfm: true, breaks: true }))).flatMap(draw);
-  } catch {
-    return undefined; // nested too deeply
-  }
+export async function markdownView(text) {
+  const parsed = latest.then(() => callJSON("page/markdown", { method: "POST", body: text })).catch(() => undefined);
+  latest = parsed;
+  const tree = await parsed;
+  return tree && el("div", { class: "markdown", dir: "auto" }, tree.children?.map(draw));
 }
 
 /**
- * @param {Token} token
- * @returns {(Node | string)[]}
+ * @param {Tree} node
+ * @returns {Node | string}
  */
-function draw(token) {
-  const tag = plainTags[token.type];
-  if (tag) return [element(tag, content(token))];
-  switch (token.type) {
-    case "space":
-      return [];
-    case "text":
-    case "escape":
-      return content(token);
-    case "br":
-    case "hr":
-      return [element(token.type, [])];
-    case "heading":
-      return [element("h" + Math.min(6, token.depth + 3), content(token))];
-    case "code":
-      return [element("pre", [token.text])];
-    case "list": {
-      const list = element(token.ordered ? "ol" : "ul", token.items.flatMap(draw));
-      if (list instanceof HTMLOListElement) list.start = token.start;
-      return [list];
-    }
+function draw({ tag = "", text = "", children = [], href, language, start, align, checked }) {
+  const content = [text, ...children.map(draw)];
+  const plain = plainTags.find((known) => known === tag);
+  if (plain) return el(plain, {}, content);
+  // Under the page's own headings, whatever level the text starts at.
+  if (/^h[1-6]$/.test(tag)) return el("h3", "level-" + tag[1], content);
+  switch (tag) {
+    case "a":
+      return el("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, content);
+    case "pre":
+      return snippet(language || "text", text, language === "diff" || language === "patch" ? diffView(text) : undefined);
+    case "ol":
+      return el("ol", { start }, content);
+    case "li":
+      if (checked === undefined) return el("li", {}, content);
+      return el("li", "task", el("input", { type: "checkbox", disabled: true, checked, "aria-label": checked ? "Done" : "To do" }), content);
     case "table":
-      return [element("table", [row("th", token.header), ...token.rows.map((cells) => row("td", cells))])];
-    case "link":
-    case "image":
-      return [link(token)];
+      return el("div", { class: "wide", tabindex: 0 }, el("table", {}, content));
+    case "th":
+    case "td":
+      return el(tag, "align-" + align, content);
     default:
-      return [token.raw];
+      return text;
   }
-}
-
-/** @param {Token} token */
-function content(token) {
-  return token.tokens ? token.tokens.flatMap(draw) : [token.text];
-}
-
-/**
- * An image becomes a link too, as loading it would tell its host about the reader.
- * @param {Token} token
- */
-function link(token) {
-  if (!/^(https?:\/\/|mailto:)/i.test(token.href)) return token.raw;
-  const anchor = element("a", token.type === "image" ? [`[image: ${token.text || token.href}]`] : content(token));
-  return Object.assign(anchor, { href: token.href, title: token.href, target: "_blank", rel: "noopener noreferrer" });
-}
-
-/**
- * @param {string} tag
- * @param {Token[]} cells
- */
-function row(tag, cells) {
-  return element("tr", cells.map((cell) => element(tag, content(cell))));
-}
-
-/**
- * @param {string} tag
- * @param {(Node | string)[]} children
- */
-function element(tag, children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
 }

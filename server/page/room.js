@@ -1,92 +1,97 @@
-// A room's page, for its owner.
+// Starts a room's page, for its owner.
 
-import { find, instantiate, setText } from "./dom.js";
-import { act, fillTable, keepDrawing, manage } from "./manage.js";
+import { failureOf } from "./api.js";
+import { snippet } from "./copy.js";
+import { field, openForm } from "./dialog.js";
+import { diffView } from "./diff.js";
+import { button, byID, drawnFrom, el, fill, find, folded, oneAtATime, setText, unseen } from "./dom.js";
+import { facts, sentence } from "./format.js";
+import { keyedList } from "./list.js";
+import { keepDrawing, offer, redraw, stayCurrent } from "./manage.js";
+import { showLinks } from "./owner-links.js";
+import { foldedText, handoffView, inRoom, messageRow, roomName } from "./room-message.js";
+import { followEnd } from "./scroll.js";
 
 /**
- * @typedef {{from: string, status: string, next_action: string}} Handoff
- * @typedef {{id: number, type: string, from: string, to: string, body: string, time: string, urgent?: boolean, version?: number, refs?: string[], handoff?: Handoff}} Message
+ * @typedef {import("./room-message.js").Message} Message
  * @typedef {{role: string, description: string, scope: string[], capability?: string, joined: boolean, done: boolean, liveness: string}} Listing
- * @typedef {{holder?: string, turn: number, offered_to?: string, lease_expired?: boolean, waiting: string[]}} Stick
- * @typedef {import("./manage.js").Row} Row
+ * @typedef {{holder?: string, turn: number, offered_to?: string, lease_expired?: boolean, waiting: string[], handoff: import("./room-message.js").Handoff | null}} Stick
  */
 
-const shownEvents = 500;
-const name = new URLSearchParams(location.search).get("name") ?? "";
-const form = find(document, "#say", HTMLFormElement);
-const text = find(form, "textarea", HTMLTextAreaElement);
-const to = find(form, "select", HTMLSelectElement);
-const stopAnswering = find(form, "#stop-answering", HTMLButtonElement);
+const text = find(document, "#text", HTMLTextAreaElement);
+const to = find(document, "#to", HTMLSelectElement);
+const scroll = followEnd(byID("log-box"), byID("log-content"));
 
-/** @type {Message[]} newest first */
+/** When the room was made, which tells it from an earlier one of its name. */
+let created = "";
+/** @type {Message[]} oldest first */
 let log = [];
-let cursor = 0;
-let version = 0;
-/** @type {Message | undefined} */
-let answering;
+/** @type {Message[]} */
+let changes = [];
+let [last, version] = [0, 0];
 
-/**
- * @param {string} action
- * @param {object} [more]
- */
-function inRoom(action, more) {
-  return manage("POST", "rooms/" + action, { room: name, ...more });
-}
+const keyOf = (/** @type {Message} */ message) => `${created} ${message.id}`;
+const drawLog = keyedList(byID("log"), keyOf, (message) => messageRow(message));
+const drawNotes = keyedList(byID("notes"), keyOf, (note) => messageRow(note));
+const drawQuestions = keyedList(byID("questions"), keyOf, (question) => messageRow(question, button("Answer it", "answer", () => answer(question))));
+const drawRoster = keyedList(byID("roster"), (/** @type {Listing} */ { role }) => `${created} ${role}`, roleRow);
+const drawChanges = keyedList(byID("changes"), keyOf, ({ from, version, body }) => ({
+  element: el("li", {}, folded(`What ${from} changed in version ${version}`, () => diffView(body), { class: "file-diff" })),
+}));
+const drawTask = drawnFrom(byID("task"), (/** @type {string} */ body) => foldedText({ body }));
+const drawHandoff = drawnFrom(byID("handoff"), (/** @type {Stick["handoff"]} */ handoff) => (handoff ? [el("h3", {}, "Handed over by " + handoff.from), handoffView(handoff)] : []));
 
-stopAnswering.addEventListener("click", () => answer(undefined));
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  act(async () => {
-    await (answering ? inRoom("reply", { id: answering.id, text: text.value }) : inRoom("tell", { role: to.value, text: text.value }));
-    text.value = "";
-    answer(undefined);
-  });
-});
-
-keepDrawing(async () => {
+/** @param {boolean} asked */
+async function draw(asked) {
   const view = await inRoom("view");
-  setText(document, "#name", `${name} · ${view.status}`);
-  setText(document, "#description", view.task);
-  setText(document, "#stick", describeStick(view.stick));
-  if (to.length === 1) for (const { role, capability } of view.roster) if (!capability) to.add(new Option(role));
-  fillTable("#roster", view.roster.map(rosterRow));
-  fillTable("#questions", (view.questions ?? []).map(questionRow));
-  if (view.last > cursor) await drawLog(Math.max(cursor, view.last - shownEvents));
-  if (view.version !== version) await drawContract();
-});
-
-/** @param {number} since */
-async function drawLog(since) {
-  /** @type {{events: Message[], cursor: number}} */
-  const page = await inRoom("log", { since });
-  // Two drawings can overlap.
-  log = [...page.events.filter(({ id }) => id > cursor).reverse(), ...log].slice(0, shownEvents);
-  cursor = Math.max(cursor, page.cursor);
-  fillTable("#log", log.map(eventRow));
+  if (created !== view.created_at) {
+    [created, log, changes, last, version, asked, to.length] = [view.created_at, [], [], 0, 0, true, 1];
+    fill(byID("contract"), el("p", "note", "None yet."));
+  }
+  setText(byID("status"), view.status);
+  setText(byID("stick"), describeStick(view.stick));
+  offer(to, view.roster.filter((/** @type {Listing} */ listing) => !listing.capability).map((/** @type {Listing} */ listing) => listing.role));
+  drawTask(view.task);
+  drawHandoff(view.stick.handoff);
+  drawRoster(view.roster, asked);
+  drawQuestions(view.questions ?? [], asked);
+  drawNotes(view.notes, asked);
+  if (view.last > last) await readNew(view.last);
+  if (view.version !== version) await readContract();
+  // The log grows only at its ends, inside its own box.
+  drawLog(log, true);
+  drawChanges(changes, asked);
 }
 
-async function drawContract() {
-  /** @type {{content: string, version: number, changes: Message[]}} */
+/** @param {Message[]} events */
+function merge(events) {
+  log = [...new Map([...log, ...events].map((message) => [message.id, message])).values()].sort((a, b) => a.id - b.id);
+}
+
+/** @param {number} until */
+async function readNew(until) {
+  for (let id = until + 1, more = true; more; ) {
+    const page = await inRoom("recent", { since: last, id });
+    merge(page.events);
+    if (!last) byID("earlier").hidden = !page.more;
+    [id, more] = [page.events[0]?.id, last > 0 && page.more];
+  }
+  last = Math.max(last, until);
+}
+
+async function readContract() {
   const contract = await inRoom("changes");
-  version = contract.version;
-  setText(document, "#contract h3", `Version ${version}`);
-  setText(document, "#contract pre", contract.content);
-  const changes = contract.changes.reverse().map((change) => {
-    const element = instantiate("#change");
-    setText(element, "summary", `What ${change.from} changed in version ${change.version}`);
-    setText(element, "pre", change.body);
-    return element;
-  });
-  find(document, "#changes", HTMLElement).replaceChildren(...changes);
+  [version, changes] = [contract.version, contract.changes];
+  fill(byID("contract"), snippet(`Version ${version}`, contract.content, el("pre", { tabindex: 0 }, contract.content)));
 }
 
-/** @param {Message | undefined} question */
-function answer(question) {
-  answering = question;
-  setText(form, "label", question ? `Your answer to ${question.from}, in place of ${question.to}` : "An instruction");
-  stopAnswering.hidden = !question;
-  find(form, "#addressee", HTMLElement).hidden = !!question;
-  text.focus();
+/** @param {Message} question */
+function answer({ id, from, to: asked, body }) {
+  const reply = el("textarea", { id: "reply", required: true, rows: 3, dir: "auto" });
+  openForm(`Answer ${from}, in place of ${asked}`, [el("div", {}, foldedText({ body })), field("Your answer", reply)], {
+    label: "Send",
+    action: () => inRoom("reply", { id, text: reply.value }).then(() => redraw(true)),
+  });
 }
 
 /** @param {Stick} stick */
@@ -95,28 +100,53 @@ function describeStick({ holder, turn, offered_to: offered, lease_expired: expir
   return waiting.length ? `${state} In line: ${waiting.join(", ")}.` : state;
 }
 
-/**
- * @param {Listing} listing
- * @returns {Row}
- */
-function rosterRow({ role, description, scope, joined, done, liveness }) {
-  const state = joined || liveness === "kicked" ? liveness + (done ? ", done" : "") : "not joined";
-  return { id: role, cells: [role, state, scope.join(" "), description], text: 3 };
+/** @param {Listing} listing */
+function roleRow({ role, capability }) {
+  const about = el("span", "about");
+  const kick = () => openForm(`Kick ${role}?`, [el("p", {}, "Its link ends, and it gives up the stick and its open questions.")], {
+    label: "Kick", danger: true,
+    action: () => inRoom("kick", { role }).then(() => redraw()),
+  });
+  const invite = () => openForm(`A new link for ${role}?`, [el("p", {}, "Any earlier link of this role ends.")], {
+    label: "Make a new link",
+    action: async () => showLinks((await inRoom("invite", { role })).links),
+  });
+  return {
+    element: el("li", { class: "row", "data-id": role }, el("span", "main", el("span", "title", role), about),
+      !capability && el("span", "buttons", button(["New link", unseen(" for " + role)], "quiet", invite), button(["Kick", unseen(" " + role)], "quiet danger kick", kick))),
+    /** @param {Listing} now */
+    update({ description, scope, joined, done, liveness }) {
+      setText(about, facts(joined || liveness === "kicked" ? liveness : "not joined", done && "done", scope.join(" "), description));
+    },
+  };
 }
 
-/**
- * @param {Message} question
- * @returns {Row}
- */
-function questionRow(question) {
-  return { id: String(question.id), cells: [question.from, question.to, question.body], text: 2, look: "attention", buttons: { "Answer it": async () => answer(question) } };
-}
+oneAtATime(byID("earlier"), "click", async () => {
+  const page = await inRoom("recent", { id: log[0].id }).catch(() => undefined);
+  if (!page) return; // the next drawing says what is wrong
+  const box = byID("log-box");
+  const fromEnd = box.scrollHeight - box.scrollTop;
+  merge(page.events);
+  drawLog(log, true);
+  if (!page.more) box.focus({ preventScroll: true });
+  byID("earlier").hidden = !page.more;
+  box.scrollTop = box.scrollHeight - fromEnd;
+});
+oneAtATime(byID("say"), "submit", async () => {
+  try {
+    const sent = text.value;
+    await inRoom("tell", { role: to.value, text: sent });
+    if (text.value === sent) text.value = "";
+    setText(byID("say-error"), "");
+    scroll.follow();
+    await redraw();
+  } catch (thrown) {
+    const { code, message } = failureOf(thrown);
+    setText(byID("say-error"), sentence(message) + (code === "CONNECTION_ERROR" ? " See whether the log has it before you send it again." : ""));
+  }
+});
 
-/**
- * @param {Message} message
- * @returns {Row}
- */
-function eventRow({ id, type, from, to, body, time, urgent, version, refs = [], handoff }) {
-  const lines = [version ? `Version ${version}` : body, handoff && `Next: ${handoff.next_action}`, ...refs];
-  return { id: String(id), cells: [new Date(time).toLocaleTimeString(), type, from, to, lines.filter(Boolean).join("\n")], text: 4, look: urgent || type === "HOLD" ? "attention" : "" };
-}
+document.title = facts(roomName, "room");
+setText(byID("name"), roomName);
+keepDrawing(draw);
+stayCurrent();

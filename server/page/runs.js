@@ -1,86 +1,81 @@
-// Starts runs and follows them, through dropped connections.
+// Follows and cancels runs, through dropped connections.
 
-import { call, notARelay, Refusal } from "./api.js";
-import { randomID, session } from "./session.js";
+import { call, failureOf, isDrop } from "./api.js";
+import { pause } from "./dom.js";
 
 /**
- * @typedef {{name: string, size: number}} OutputFile
+ * @typedef {{input_tokens: number, output_tokens: number, cost_usd?: number}} Usage
  *
  * @typedef {object} Run
  * @property {string} run_id
  * @property {string} status
  * @property {number} [position]
+ * @property {string} [preview]
  * @property {string} created_at
+ * @property {string} [started_at]
  * @property {string} [finished_at]
  * @property {string} [result]
  * @property {string} [result_base64]
  * @property {string} [conversation_id]
+ * @property {string} [commit]
+ * @property {string} [ref]
+ * @property {{files: number, insertions: number, deletions: number}} [changes]
  * @property {boolean} [answer_truncated]
  * @property {boolean} [history_truncated]
  * @property {boolean} [thread_restarted]
- * @property {OutputFile[]} [files]
- * @property {{input_tokens: number, output_tokens: number, cost_usd?: number}} [usage]
+ * @property {import("./files.js").ListedFile[]} [files]
+ * @property {Usage} [usage]
  * @property {import("./api.js").Failure} [error]
  *
  * @typedef {Run & {type: string, id: number, text?: string, base64?: string}} RunEvent
  */
 
-const resends = 3;
 // Keep-alives come every 10 s.
 const silenceLimit = 30_000;
 
-/** @param {number} milliseconds */
-const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+/** @param {string} status */
+export function isUnderWay(status) {
+  return ["pending_approval", "queued", "running"].includes(status);
+}
+
+/** @param {string} encoded */
+export function decodeBase64(encoded) {
+  return Uint8Array.from(atob(encoded), (character) => character.charCodeAt(0));
+}
 
 /**
- * @param {string} input
- * @param {File[]} files
- * @param {AbortSignal} signal ends an upload
- * @returns {Promise<string>} the run's ID
+ * Repeats a call that is safe to repeat for as long as the relay is away or busy, or the key is being corrected.
+ * @template T
+ * @param {() => Promise<T>} attempt
+ * @param {AbortSignal} [left] ends the repeats
  */
-export async function startRun(input, files, signal) {
-  const { conversationID } = session;
-  const request = JSON.stringify({ input, ...(conversationID ? { conversation_id: conversationID } : { new_conversation: true }) });
-  const upload = new FormData();
-  // As a Blob, so that the browser leaves its line ends alone.
-  upload.append("request", new Blob([request]));
-  for (const file of files) upload.append("file", file);
-
-  /** @type {Record<string, string>} */
-  const headers = { "Idempotency-Key": randomID(), ...(conversationID && { "X-Relay-Conversation-Id": conversationID }) };
-  const firstSent = Date.now();
-  for (let attempt = 0; ; attempt++) {
+async function insist(attempt, left) {
+  for (let delay = 100; ; delay = Math.min(2 * delay, 2000)) {
     try {
-      const response = await call("v1/runs", { method: "POST", headers, body: files.length ? upload : request, signal: files.length ? signal : null });
-      const runID = /"run_id":"([\w.-]+)"/.exec(await response.text())?.[1];
-      if (!runID) throw notARelay(response);
-      return runID;
+      return await attempt();
     } catch (thrown) {
-      if (thrown instanceof Refusal) throw thrown;
-      if (signal.aborted) throw new Refusal({ code: "CANCELLED", message: "the upload was cancelled" });
-      if (attempt === resends) throw thrown;
+      const failure = failureOf(thrown);
+      if (left?.aborted || !(isDrop(failure) || failure.retryable || ["UNAUTHORIZED", "HTTP_ERROR", "NODE_UNAVAILABLE"].includes(failure.code))) throw thrown;
     }
-    await pause(300 * attempt);
-    headers["X-Relay-Resend-Age"] = String(Math.max(0, Date.now() - firstSent) / 1000);
+    await pause(delay);
   }
 }
 
 /**
- * Reports each event once, and returns the finished run. It reconnects for as
- * long as it takes, or until giveUp is aborted.
+ * Reports each event once, and returns the finished run.
  * @param {string} runID
- * @param {(event: RunEvent) => void} onEvent
- * @param {(connected: boolean) => void} onConnection
- * @param {AbortSignal} giveUp
+ * @param {{onEvent: (event: RunEvent) => void, onContact?: (connected: boolean) => void}} watcher
+ * @param {AbortSignal} left
  * @returns {Promise<Run>}
  */
-export async function followRun(runID, onEvent, onConnection, giveUp) {
-  for (let last = 0, delay = 100; ; delay = Math.min(2 * delay, 3000)) {
+export function followRun(runID, { onEvent, onContact }, left) {
+  let last = 0;
+  return insist(async () => {
     const watchdog = new AbortController();
     let timer = setTimeout(() => watchdog.abort(), silenceLimit);
     try {
-      const response = await call(`v1/runs/${runID}/events`, { headers: { "Last-Event-ID": String(last) }, signal: watchdog.signal });
-      onConnection(true);
+      const response = await call(`v1/runs/${runID}/events`, { headers: { "Last-Event-ID": String(last) }, signal: AbortSignal.any([watchdog.signal, left]) });
+      onContact?.(true);
       for await (const line of lines(response)) {
         clearTimeout(timer);
         timer = setTimeout(() => watchdog.abort(), silenceLimit);
@@ -88,18 +83,17 @@ export async function followRun(runID, onEvent, onConnection, giveUp) {
         /** @type {RunEvent} */
         const event = JSON.parse(line.slice("data:".length));
         if (event.type === "done") return event;
-        [last, delay] = [event.id, 100];
+        last = event.id;
         onEvent(event);
       }
+      throw new Error("the events ended before the run did");
     } catch (thrown) {
-      const passing = !(thrown instanceof Refusal) || ["HTTP_ERROR", "BUSY", "RATE_LIMITED"].includes(thrown.failure.code);
-      if (!passing || giveUp.aborted) throw thrown;
+      onContact?.(false);
+      throw thrown;
     } finally {
       clearTimeout(timer);
     }
-    onConnection(false);
-    await pause(delay);
-  }
+  }, left);
 }
 
 /** @param {Response} response */
@@ -114,15 +108,10 @@ async function* lines(response) {
   }
 }
 
-/** @param {string} runID */
-export function cancelRun(runID) {
-  return call(`v1/runs/${runID}/cancel?wait=0`, { method: "POST" });
-}
-
 /**
+ * Returns once the relay has heard it, or has no such run.
  * @param {string} runID
- * @param {string} name
  */
-export async function fetchFile(runID, name) {
-  return (await call(`v1/runs/${runID}/files/${encodeURIComponent(name)}`)).blob();
+export async function cancelRun(runID) {
+  await insist(() => call(`v1/runs/${runID}/cancel?wait=0`, { method: "POST" })).catch(() => {});
 }

@@ -1,24 +1,33 @@
 package browser_test
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
+
+	"github.com/chromedp/chromedp"
 
 	"relay/internal/test/testkit"
 	"relay/internal/test/testkit/browser"
 )
 
-func TestChoosingOneOfSeveralCapabilities(t *testing.T) {
-	config := filepath.Join(t.TempDir(), "relay.toml")
+func TestSeveralCapabilitiesShareOneKey(t *testing.T) {
 	const tables = "[capabilities.echo]\ncommand = ['cat']\ndescription = 'Repeats <b>you</b>'\n[capabilities.upper]\ncommand = ['tr', 'a-z', 'A-Z']\n"
-	if err := os.WriteFile(config, []byte(tables), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	relay := testkit.Serve(t, "--config", config)
-	page := browser.Open(t, onLAN(relay.URL))
+	address := onLAN(testkit.Serve(t, "--config", writeFile(t, "relay.toml", tables)).URL)
+	page := browser.Open(t, address+"/#key=a-wrong-key-0123456789")
 	contains(t, page.Text("#choices"), "Repeats <b>you</b>")
-	screenshot(t, page, "choices")
-	equal(t, "the link", browser.Eval[string](page, `document.querySelector("#choices li:last-child a").href`), onLAN(relay.URL)+"/c/upper/")
-	equal(t, "the answer, at an address with no slash", browser.Ask(t, relay.URL+"/c/upper", testkit.Key, "hi"), "HI")
+	page.Audit("choices")
+	follow := func(link, then string) {
+		page.Click(link)
+		page.Do(chromedp.WaitReady(chromedp.CSS(then)))
+	}
+	follow("#choices li:last-child a", "#key-error:not(:empty)")
+	page.Fill("#key", testkit.Key)
+	equal(t, "the answer", page.Ask("hi"), "HI")
+
+	follow("#others", "#choices")
+	follow("#choices li:last-child a", "#conversations li")
+	equal(t, "in a new tab, at an address with no slash", signedIn(page.NewTab(address+"/c/echo")).Ask("hi"), "hi")
+
+	lost := page.NewTab(address + "/c/nope/")
+	contains(t, lost.Text("h1"), "nothing by that name")
+	equal(t, "the way back", browser.Eval[string](lost, `document.querySelector("#choices a").href`), address+"/c/echo/")
 }

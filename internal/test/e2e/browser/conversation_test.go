@@ -1,12 +1,9 @@
 package browser_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	devtools "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -14,41 +11,45 @@ import (
 	"relay/internal/test/testkit/browser"
 )
 
-func TestAnswerWithPastedKey(t *testing.T) {
-	// The white space that comes along with a pasted key is no part of it.
-	const key = "ключ-0123456789abcdef"
-	relay := testkit.Serve(t, "--access-key", key, "--", "tr", "a-z", "A-Z")
-	equal(t, "answer", browser.Ask(t, relay.URL, "  "+key+"\u00a0", "  hello\n\t世界"), "  HELLO\n\t世界")
-}
-
-func TestConversationOnPlainHTTP(t *testing.T) {
-	page, relay := open(t, "--execution-timeout", "90", "--max-request-bytes", "2048", "--", "cat")
+func TestConversationsAreContinuedSearchedForkedAndDeleted(t *testing.T) {
+	page, relay := open(t, "--execution-timeout", "90", "--max-request-bytes", "2048", "--run-ttl", "1s", "--", "cat")
 	equal(t, "secure context", browser.Eval[bool](page, `isSecureContext`), false)
-	page.Until(`document.querySelector("#limits").textContent !== ""`)
-	contains(t, page.Text("#limits"), "1 min 30 s", "2 KiB", "1 MiB")
-
+	page.Shows("#limits", "1 min 30 s", "2 KiB", "1 MiB")
 	equal(t, "first answer", page.Ask("one"), "one")
 	equal(t, "text left in the composer", typed(page), "")
-	contains(t, page.Ask("two"), "User: one", "Assistant: one", "User: two")
-	equal(t, "turns", count(page, ".turn"), 2)
-	equal(t, "notes", count(page, ".note"), 0)
+	contains(t, page.Ask("two Zebras"), "User: one", "Assistant: one", "User: two")
+	first := browser.Eval[string](page, `location.href`)
 
-	page.Click("#restart")
-	equal(t, "turns after starting again", count(page, ".turn"), 0)
+	page.Fill("#prompt", "unsent")
+	page.Click("#new")
+	page.Has(0, ".turn")
+	equal(t, "the new conversation's draft", typed(page), "")
 	equal(t, "answer after starting again", page.Ask("three"), "three")
+	page.Has(2, "#conversations li")
+	page.Fill("#search", "zebra ONE")
+	page.Has(1, "#conversations li")
+	page.Click("#conversations a")
+	page.Has(2, ".turn .answer")
+	equal(t, "the first conversation's draft", typed(page), "unsent")
 
-	page.Do(chromedp.Reload())
-	page.Settle()
-	contains(t, page.Ask("four"), "User: three\n\nAssistant: three\n\nUser: four")
-	equal(t, "lasting storage", browser.Eval[int](page, `localStorage.length + document.cookie.length`), 0)
-	if strings.Contains(browser.Eval[string](page, `location.href + document.documentElement.outerHTML`), testkit.Key) {
-		t.Error("the key is in the address or the markup")
-	}
+	page.Until(`import("./page/api.js").then(({ callJSON }) => callJSON("v1/runs")).then(({ runs }) => window.expired = !runs.length), !!window.expired`)
+	other := page.NewTab(first)
+	other.Has(2, ".turn .answer")
+	other.Click("#fork")
+	other.Shows("#epilogue", "branch")
+	contains(t, other.Ask("four"), "User: two Zebras", "User: four")
+	other.Has(3, ".turn")
+	other.Has(3, "#conversations li")
+	other.Click("#delete")
+	other.Audit("delete")
+	other.Click("dialog .danger")
+	other.Has(2, "#conversations li")
+	other.Close()
+	page.Reload()
+	page.Has(2, ".turn .answer")
 
-	contains(t, page.Requests(), "/v1/runs")
 	for request := range strings.Lines(page.Requests()) {
-		ours := strings.HasPrefix(request, onLAN(relay.URL)+"/") || strings.HasPrefix(request, "data:")
-		if !ours || strings.Contains(request, "favicon") || strings.Contains(request, testkit.Key) {
+		if ours := strings.HasPrefix(request, onLAN(relay.URL)+"/") || strings.HasPrefix(request, "data:"); !ours || strings.Contains(request, "favicon") {
 			t.Errorf("the page asked for %s", request)
 		}
 	}
@@ -56,68 +57,82 @@ func TestConversationOnPlainHTTP(t *testing.T) {
 
 func TestKeyboardOnly(t *testing.T) {
 	page := browser.Open(t, onLAN(testkit.Serve(t, "--", "cat").URL))
-	page.Do(
-		chromedp.KeyEvent(kb.Tab+testkit.Key+kb.Tab+"one"+kb.Enter+"two"),
-		chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(kb.ModifierCtrl)),
-	)
+	page.Do(chromedp.KeyEvent(testkit.Key + kb.Enter))
+	signedIn(page).Do(chromedp.KeyEvent("one"), chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(kb.ModifierShift)), chromedp.KeyEvent("two"+kb.Tab+kb.Enter))
 	page.Settle()
 	equal(t, "answer", page.Text(".answer"), "one\ntwo")
-
-	page.Do(chromedp.KeyEvent("three"), chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(kb.ModifierMeta)))
-	page.Settle()
-	contains(t, page.Text(".turn:last-child .answer"), "User: three")
-
-	page.Do(chromedp.KeyEvent("four" + kb.Tab + kb.Enter))
-	page.Settle()
-	contains(t, page.Text(".turn:last-child .answer"), "User: four")
 	equal(t, "focus after Send", focused(page), "prompt")
 
-	page.Do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.Enter))
-	equal(t, "turns after starting again", count(page, ".turn"), 0)
-	equal(t, "focus after starting again", focused(page), "prompt")
+	page.Do(chromedp.KeyEvent("three" + kb.Enter))
+	page.Shows(".turn:last-child .answer", "User: three")
 }
 
-func TestOneRequestAtATime(t *testing.T) {
-	gate := filepath.Join(t.TempDir(), "gate")
-	page, _ := open(t, "--", "sh", "-c", `until [ -e "$0" ]; do sleep 0.02; done; cat`, gate)
-	page.Fill("#prompt", "once")
-	page.Click("#send")
-	page.Click("#send")
-	page.Until(`document.querySelector(".elapsed").textContent !== ""`)
-	if err := os.WriteFile(gate, nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
+func TestARunOutlastsItsTab(t *testing.T) {
+	relay, dir := testkit.ServeScript(t, `echo early; echo thinking >&2; `+testkit.Hold+`; tail -n 1`, "--max-concurrency", "1", "--max-queue", "1", "--share-stderr")
+	blocker := relay.Call(t, "ask", "--json", "--detach", "x").Reply(t).Text("run_id")
+	window := browser.Open(t, "about:blank")
+	page := signedIn(window.NewTab(linkTo(relay.URL)))
+	page.Fill("#prompt", "doomed")
+	doubleClick(page, "#send")
+	page.Shows(".turn", "Queued, position 1")
+	relay.Call(t, "cancel", "--json", blocker).Reply(t)
+	page.Shows(".turn", "early", "thinking")
+	page.Click(".turn .cancel")
+	page.Shows(browser.Failure, "CANCELLED")
+	testkit.Gone(t, dir.Pids(t, 2)[1])
+	page.Has(1, ".turn")
+	equal(t, "the text of the cancelled request", typed(page), "doomed")
+
+	start(page, "kept")
+	page.Shows(".pending", "early")
+	page.Close()
+	page = window.NewTab(linkTo(relay.URL))
+	page.Shows(".turn", "kept", "early")
+	page.Shows("title", "Working")
+	dir.Release(t)
 	page.Settle()
-	equal(t, "answer", page.Text(".answer"), "once")
-	equal(t, "requests", strings.Count(page.Requests(), "/events"), 1)
+	equal(t, "the rejoined answer", page.Text(".answer"), "early\nkept")
+	page.Shows("title", "Done")
+	equal(t, "a follow-up", page.Ask("more"), "early\nUser: more")
+}
+
+func TestFailuresKeepTheTextAndNameNoFlag(t *testing.T) {
+	relay, dir := testkit.ServeScript(t, `in=$(cat); case $in in *fail) echo half done; echo private >&2; exit 7;; hold) `+testkit.Hold+`;; esac; echo "$in"`,
+		"--max-concurrency", "1", "--max-request-bytes", "1000", "--state-dir", t.TempDir())
+	page := visit(t, relay.URL)
+	page.Ask("one")
+	page.Send("fail")
+	page.Shows(browser.Failure, "EXECUTION_FAILED", "status 7", "run_", "half done")
+	page.Has(0, ".stderr")
+	equal(t, "kept text", typed(page), "fail")
+	page.Audit("failure")
+	contains(t, page.Ask("two"), "User: one", "User: two")
+
+	// More than net/http drains, so the relay replies with the body unread.
+	browser.Eval[int](page, `(document.querySelector("#prompt").value = "a line of a long pasted diff\n".repeat(10000)).length`)
+	page.Click("#send")
+	page.Shows(browser.Failure, "REQUEST_TOO_LARGE")
+	equal(t, "a flag in "+page.Text(browser.Failure), strings.Contains(page.Text(browser.Failure), "--"), false)
+
+	relay.Call(t, "ask", "--json", "--detach", "hold").Reply(t)
+	dir.Pids(t, 1)
+	page.Send("later")
+	page.Shows(browser.Failure, "BUSY")
+	equal(t, "a flag in "+page.Text(browser.Failure), strings.Contains(page.Text(browser.Failure), "--"), false)
+	page.Reload()
+	page.Shows(".turn:nth-child(2)", "fail", "status 7")
+	equal(t, "the text after a reload", typed(page), "later")
 }
 
 func TestMarkupStaysText(t *testing.T) {
 	const markup = `</title></pre><img src=x><b>"bold" &amp; {{name}} {{description}}</b>`
 	page, _ := open(t, "--name", markup, "--description", markup, "--share-stderr", "--",
-		"sh", "-c", `if [ -e "$0" ]; then tee /dev/stderr; exit 1; fi; touch "$0"; cat`, filepath.Join(t.TempDir(), "ran"))
+		"sh", "-c", `if [ -e "$0" ]; then tee /dev/stderr; exit 1; fi; touch "$0"; cat`, t.TempDir()+"/ran")
 	equal(t, "answer", page.Ask(markup), markup)
 	page.Send(markup)
-	for _, selector := range []string{"title", "#name", "#description", "#ask-line", ".request", ".output pre", ".stderr pre"} {
-		contains(t, page.Text(selector), markup)
+	page.Click("#terminal")
+	for _, selector := range []string{"title", "#name", "#description", "#ask-line", ".request", ".output pre", ".stderr pre", "#conversations"} {
+		page.Shows(selector, markup)
 	}
-	equal(t, "elements made from text", count(page, "img, b"), 0)
-}
-
-func TestNotesOnAnAnswer(t *testing.T) {
-	page, _ := open(t, "--max-history-bytes", "1024", "--",
-		"sh", "-c", `case $(cat) in *binary) printf 'a\377\000b';; esac`)
-	equal(t, "empty answer", page.Ask(strings.Repeat("long ", 500)), "")
-	contains(t, page.Text(".note"), "printed nothing")
-
-	page.Ask("binary")
-	equal(t, "notes of dropped history", count(page, ".turn:last-child .truncated"), 1)
-
-	downloads := t.TempDir()
-	browser.Call(page, devtools.SetDownloadBehavior, devtools.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads})
-	page.Click(".binary a")
-	testkit.Eventually(t, "the exact bytes are downloaded", func() bool {
-		saved, _ := os.ReadFile(filepath.Join(downloads, "output.bin"))
-		return string(saved) == "a\xff\x00b"
-	})
+	page.Has(0, "img, b")
 }

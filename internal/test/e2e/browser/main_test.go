@@ -7,8 +7,14 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	devtools "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
 
 	"relay/internal/test/testkit"
 	"relay/internal/test/testkit/browser"
@@ -21,13 +27,94 @@ func onLAN(address string) string {
 	return strings.Replace(address, "127.0.0.1", browser.LANHost, 1)
 }
 
-// open serves a command and opens its page as if on a LAN, with the key typed in.
+// open serves a command and opens its page as if on a LAN.
 func open(t *testing.T, args ...string) (*browser.Page, *testkit.Relay) {
 	t.Helper()
 	relay := testkit.Serve(t, args...)
-	page := browser.Open(t, onLAN(relay.URL))
-	page.Fill("#key", testkit.Key)
-	return page, relay
+	return visit(t, relay.URL), relay
+}
+
+func linkTo(address string) string { return onLAN(address) + "/#key=" + testkit.Key }
+
+// visit opens a link with the shared key, and waits until that has worked.
+func visit(t *testing.T, address string) *browser.Page {
+	t.Helper()
+	return signedIn(browser.Open(t, linkTo(address)))
+}
+
+func signedIn(page *browser.Page) *browser.Page {
+	page.Has(1, "#account:not([hidden])")
+	return page
+}
+
+// start sends a request, and does not wait for its outcome.
+func start(page *browser.Page, prompt string) {
+	page.Fill("#prompt", prompt)
+	page.Click("#send")
+}
+
+// restart kills a relay, calls meanwhile, and starts it again at its address.
+func restart(t *testing.T, relay *testkit.Relay, meanwhile func(), args ...string) *testkit.Relay {
+	t.Helper()
+	relay.Signal(t, os.Kill)
+	relay.Wait(t)
+	meanwhile()
+	return testkit.StartRelay(t, testkit.Command(t, append([]string{"serve", "--port", relay.URL[strings.LastIndex(relay.URL, ":")+1:]}, args...)...))
+}
+
+func writeFile(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// downloads returns a function that waits until a file has been saved with some content.
+func downloads(t *testing.T, page *browser.Page) func(name, content string) {
+	dir := t.TempDir()
+	browser.Call(page, devtools.SetDownloadBehavior, devtools.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir})
+	return func(name, content string) {
+		t.Helper()
+		testkit.Eventually(t, name+" is downloaded", func() bool {
+			saved, _ := os.ReadFile(filepath.Join(dir, name))
+			return len(saved) > 0 && strings.Contains(string(saved), content)
+		})
+	}
+}
+
+func centreOf(page *browser.Page, selector string) (x, y float64) {
+	page.Until(fmt.Sprintf(`!!document.querySelector(%q)?.checkVisibility()`, selector))
+	at := browser.Eval[[2]float64](page, fmt.Sprintf(`{
+		const element = document.querySelector(%q);
+		element.scrollIntoView({ block: "nearest" });
+		const box = element.getBoundingClientRect();
+		[box.x + box.width / 2, box.y + box.height / 2];
+	}`, selector))
+	return at[0], at[1]
+}
+
+func pointAt(page *browser.Page, x, y float64) {
+	browser.Call(page, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseMoved", X: x, Y: y})
+}
+
+// doubleClick calls between, if any, before its second click.
+func doubleClick(page *browser.Page, selector string, between ...func()) {
+	x, y := centreOf(page, selector)
+	page.Do(chromedp.MouseClickXY(x, y))
+	for _, wait := range between {
+		wait()
+	}
+	page.Do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+}
+
+func choose(page *browser.Page, selector, value string) {
+	page.Until(fmt.Sprintf(`{
+		const list = document.querySelector(%q);
+		list.value = %[2]q;
+		list.value === %[2]q && list.dispatchEvent(new Event("input", { bubbles: true }));
+	}`, selector, value))
 }
 
 // proxyTo forwards requests to a relay.
@@ -48,10 +135,6 @@ func listen(t *testing.T, handler http.Handler) string {
 
 func typed(page *browser.Page) string {
 	return browser.Eval[string](page, `document.querySelector("#prompt").value`)
-}
-
-func count(page *browser.Page, selector string) int {
-	return browser.Eval[int](page, fmt.Sprintf(`document.querySelectorAll(%q).length`, selector))
 }
 
 func focused(page *browser.Page) string {

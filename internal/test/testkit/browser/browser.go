@@ -22,13 +22,17 @@ import (
 // localhost, so a page there lacks the same APIs as one on a LAN address.
 const LANHost = "relay.test"
 
+// Failure selects a refusal, or the failure of the latest turn.
+const Failure = "#notice .failure, .turn:last-child .failure"
+
 // patience bounds the life of a browser. It only matters when a test fails.
 const patience = 3 * time.Minute
 
-// Page is the one tab of a browser that closes when the test ends.
+// Page is a tab of a browser that closes when the test ends.
 type Page struct {
 	t        testing.TB
 	ctx      context.Context
+	close    context.CancelFunc
 	requests testkit.Buffer
 }
 
@@ -43,6 +47,7 @@ func Open(t testing.TB, url string) *Page {
 		chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("ignore-certificate-errors", true), // as a person does, once, under --tls
 		// No other name resolves, so nothing leaves the machine.
 		chromedp.Flag("host-resolver-rules", "MAP "+LANHost+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.StartTimeout(patience),
@@ -52,10 +57,24 @@ func Open(t testing.TB, url string) *Page {
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
+	return openTab(ctx, t, url)
+}
+
+// NewTab opens url in the same browser, with nothing of this tab's.
+func (p *Page) NewTab(url string) *Page {
+	p.t.Helper()
+	return openTab(p.ctx, p.t, url)
+}
+
+// Close closes a tab that NewTab opened.
+func (p *Page) Close() { p.close() }
+
+func openTab(ctx context.Context, t testing.TB, url string) *Page {
+	t.Helper()
+	ctx, cancel := chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
 
-	p := &Page{t: t, ctx: ctx}
+	p := &Page{t: t, ctx: ctx, close: cancel}
 	var complaints testkit.Buffer
 	err := chromedp.Listen(ctx, func(event any) {
 		switch e := event.(type) {
@@ -96,8 +115,8 @@ func Ask(t testing.TB, url, key, prompt string) string {
 func (p *Page) Ask(prompt string) string {
 	p.t.Helper()
 	p.Send(prompt)
-	if Eval[bool](p, `document.querySelector(".turn:last-child .failure") !== null`) {
-		p.t.Fatalf("the page shows a failure: %s", p.Text(".turn:last-child .failure"))
+	if Eval[bool](p, fmt.Sprintf(`!!document.querySelector(%q)`, Failure)) {
+		p.t.Fatalf("the page shows a failure: %s", p.Text(Failure))
 	}
 	return p.Text(".turn:last-child .answer")
 }
@@ -113,7 +132,27 @@ func (p *Page) Send(prompt string) {
 // Settle waits until the latest turn has its answer or failure.
 func (p *Page) Settle() {
 	p.t.Helper()
-	p.Until(`document.querySelector(".turn:last-child :is(.answer, .failure)") !== null`)
+	p.Until(fmt.Sprintf(`!document.querySelector("#composer[aria-busy]") && !!document.querySelector(%q)`, Failure+", .turn:last-child .answer, #params .error:not(:empty)"))
+}
+
+// Shows waits until an element has all of some texts.
+func (p *Page) Shows(selector string, texts ...string) {
+	p.t.Helper()
+	for _, text := range texts {
+		p.Until(fmt.Sprintf(`[...document.querySelectorAll(%q)].some((element) => element.textContent.includes(%q))`, selector, text))
+	}
+}
+
+// Has waits until a number of elements fit a selector.
+func (p *Page) Has(number int, selector string) {
+	p.t.Helper()
+	p.Until(fmt.Sprintf(`document.querySelectorAll(%q).length === %d`, selector, number))
+}
+
+// Reload returns once the page has loaded again.
+func (p *Page) Reload() {
+	p.t.Helper()
+	p.Do(chromedp.Reload())
 }
 
 // Fill pastes text over the contents of a field.
@@ -138,7 +177,15 @@ func (p *Page) Text(selector string) string {
 // Until waits for a JavaScript condition to hold.
 func (p *Page) Until(condition string) {
 	p.t.Helper()
+	held := false
+	defer func() {
+		if !held {
+			text, _ := chromedp.Run(p.ctx, chromedp.Evaluate[string](`location.href + "\n" + document.body.innerText.slice(0, 3000)`))
+			p.t.Logf("the page shows: %s", text)
+		}
+	}()
 	testkit.Eventually(p.t, condition, func() bool { return Eval[bool](p, condition) })
+	held = true
 }
 
 // Requests returns every URL that the page has asked for, one on each line.
