@@ -152,7 +152,7 @@ func showInvitation(out *output, key wire.Key, message string) error {
 
 func warnOfLoopback(out *output, link string) {
 	if parsed, err := wire.ParseLink(link); err == nil && net.ParseIP(parsed.URL.Hostname()).IsLoopback() {
-		out.warn("the relay listens only on this computer, so links work only here; for the LAN, serve with --host 0.0.0.0")
+		out.warn("the relay listens only on this computer, so links work only here; for the LAN, serve with --lan")
 	}
 }
 

@@ -27,7 +27,7 @@ export async function refreshCard() {
   const card = await (await callWithoutKey(".well-known/agent-card.json")).json();
   const { execution_timeout_seconds: time, max_request_bytes: request, max_output_bytes: output } = card.limits;
   relay.card = card;
-  setText(byID("limits"), `Up to ${duration(time)} a run, ${size(request)} in, ${size(output)} out`);
+  setText(byID("limits"), `Limits: ${duration(time)}, ${size(request)} in, ${size(output)} out`);
   setText(byID("traits"), facts(
     card.agent && `The agent ${card.agent.name}`,
     card.read_only && "Read-only",

@@ -1,4 +1,4 @@
-// Diffs in colour. Every line of one is shown, signs and all.
+// Diffs in colour, with their signs.
 
 import { el, folded } from "./dom.js";
 
@@ -23,6 +23,7 @@ function classify(text) {
       [inHunk, number] = [true, Number(/ \+(\d+)/.exec(line)?.[1] ?? 0)];
       return { line, kind: "hunk" };
     }
+    if (!inHunk && /^(diff --git|index|---|\+\+\+) /.test(line)) return { line, kind: "meta header" };
     const kind = !inHunk || line[0] === "\\" ? "meta" : line[0] === "+" ? "added" : line[0] === "-" ? "removed" : "same";
     return { line, kind, number: number && (kind === "added" || kind === "same") ? number++ : undefined };
   });

@@ -2,6 +2,7 @@
 
 /** @param {number} seconds */
 export function duration(seconds) {
+  if (seconds > 0 && seconds < 0.1) return `${Math.ceil(seconds * 1000)} ms`;
   if (seconds < 60) return `${Math.max(0, seconds < 10 ? Math.round(seconds * 10) / 10 : Math.floor(seconds))} s`;
   const parts = [
     [Math.floor(seconds / 3600), "h"],

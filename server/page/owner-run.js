@@ -38,13 +38,14 @@ export function openRun({ run_id: id, caller }) {
   let shown;
   let isDeciding = false;
 
-  const [approve, deny, cancel] = [["Approve", "primary approve"], ["Deny", "deny"], ["Cancel", "quiet cancel"]].map(([label, classes]) => button(label, classes, async () => {
+  const [approve, deny, cancel] = [["approve", "Approve", "primary"], ["deny", "Deny", ""], ["cancel", "Cancel the run", "quiet"]].map(([action, label, look]) => button(label, `${look} ${action}`, async () => {
     if (isDeciding) return;
     isDeciding = true;
-    await manage("POST", `${route}/${label.toLowerCase()}`).catch((thrown) => setText(problem, sentence(failureOf(thrown).message)));
+    await manage("POST", `${route}/${action}`).catch((thrown) => setText(problem, sentence(failureOf(thrown).message)));
     isDeciding = false;
     await redraw();
   }));
+  cancel.hidden = true;
   const decide = el("div", { class: "buttons decide", hidden: true }, approve, deny, state, cancel);
 
   /** @param {OwnedRun} run */
@@ -55,12 +56,13 @@ export function openRun({ run_id: id, caller }) {
       // Drawn once, and before the buttons, so what is approved is what was there to read.
       fill(request, await requestView(run));
       approve.hidden = deny.hidden = run.status !== "pending_approval";
-      cancel.hidden = !isUnderWay(run.status);
       decide.hidden = false;
     }
     run = shown;
     for (const one of [approve, deny]) disable(one, run.status !== "pending_approval");
-    disable(cancel, !isUnderWay(run.status) || run.status === "pending_approval");
+    const isCancellable = isUnderWay(run.status) && run.status !== "pending_approval";
+    cancel.hidden &&= !isCancellable;
+    disable(cancel, !isCancellable);
     setText(state, statusName(run));
     state.dataset.status = run.status;
     drawAbout(factsOf(run));

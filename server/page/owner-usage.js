@@ -102,7 +102,7 @@ function balanceRow({ key, capability }) {
     element: el("li", "row", el("span", "main", el("span", "title", key ?? `${capability}, for all callers`), about), meter),
     /** @param {Balance} balance */
     update({ kind, period, used, limit, remaining, renews_at: renews }) {
-      setText(about, facts(`${amount(used, kind)} of ${amount(limit, kind)} a ${period}`, `renews ${moment(renews)}`));
+      setText(about, facts(`${kind === "usd" ? amount(used, kind) : used.toLocaleString()} of ${amount(limit, kind)} a ${period}`, `renews ${moment(renews)}`));
       Object.assign(meter, { max: limit, value: used, className: remaining ? "" : "spent" });
     },
   };

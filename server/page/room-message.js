@@ -76,7 +76,7 @@ export function messageRow(message, ...buttons) {
   return {
     element: el("li", { class: urgent || type === "HOLD" ? "attention" : undefined, "data-id": id },
       el("p", "from", el("strong", {}, from), to && to !== "ALL" && ` to ${to}`, " ", el("span", "muted", kind)),
-      body && body !== error?.message && foldedText(message),
+      body && body !== error?.message && body !== handoff?.status && foldedText(message),
       error && el("p", "error", sentence(error.message)),
       refs.length > 0 && listOf({ See: refs }),
       handoff && handoffView(handoff),

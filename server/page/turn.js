@@ -7,6 +7,7 @@ import { requestCancel, stopAwaiting } from "./drafts.js";
 import { failureView } from "./failure.js";
 import { activityLog, liveView } from "./live.js";
 import { followRun, isUnderWay } from "./runs.js";
+import { focusComposer } from "./signin.js";
 
 /**
  * @typedef {{input?: string, params?: object, attached?: {name: string}[]}} Request
@@ -47,6 +48,7 @@ export function turnView(turn, { left, onEdit, onEnd }) {
     if (left.aborted) return;
     const outcome = run.error ? failureView(run.error, button("Edit and send again", "quiet edit", () => onEdit(turn))) : await answerView(run);
     if (left.aborted) return;
+    if (reply.contains(document.activeElement)) focusComposer();
     fill(reply, outcome, activity.folded());
     if (live) onEnd(turn, element, !run.error);
     stopAwaiting(turn.run_id);

@@ -185,7 +185,7 @@ func (e *Executor) setUp(ctx context.Context, job *engine.Job, c *checkout) erro
 	})
 	output.flush()
 	if exit, ok := errors.AsType[*process.ExitError](err); ok {
-		return api.ExecutionFailed.Errorf("the publisher's --setup command failed (%v)", exit).WithHint("tell the publisher, whose log has its output under run_id")
+		return api.ExecutionFailed.Errorf("the publisher's setup command failed (%v)", exit).WithHint("tell the publisher, whose log has its output under run_id")
 	} else if err != nil {
 		return err
 	}

@@ -103,7 +103,7 @@ func TestRunsUsageKeysAndPause(t *testing.T) {
 	page.Click("dialog .close")
 
 	page.Click(`nav [href="#usage"]`)
-	page.Shows("#balances", "26 runs of 30 runs a day", "27 runs of 40 runs a day")
+	page.Shows("#balances", "26 of 30 runs a day", "27 of 40 runs a day")
 	page.Shows("#callers", "1 failed", "cost unknown")
 	page.Has(2, ".day > div")
 	page.Has(1, ".budget")

@@ -22,7 +22,7 @@ axe.run({ preload: false, resultTypes: ["violations"] }).then(({ violations }) =
 	];
 }), 0`
 
-// Audit checks the page with axe-core, wide and at 390 px, in light and in dark.
+// Audit checks the page with axe-core, at 390 px in dark, and wide in light.
 // It leaves pictures to look at, under go test -artifacts -outputdir DIR.
 func (p *Page) Audit(name string) {
 	p.t.Helper()
