@@ -165,3 +165,10 @@ func TestNobodyIsLeftWaitingForARoleThatWasReplacedOrIsDone(t *testing.T) {
 		wantFields(t, b.Room(t, "wait").Reply(t), testkit.Object{"stick_offered": true})
 	}
 }
+
+func TestAHostOfOnlyRoomsTakesAName(t *testing.T) {
+	t.Parallel()
+	if status := testkit.Serve(t, "--rooms", "--name", "team", "--state-dir", t.TempDir()).Own(t, "status").Reply(t); status.Text("name") != "team" {
+		t.Errorf("got %v", status)
+	}
+}

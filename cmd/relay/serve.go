@@ -205,14 +205,15 @@ func (c *serveCommand) capabilities() ([]capability.Spec, error) {
 }
 
 func (c *serveCommand) readCapabilities() ([]capability.Spec, error) {
-	if c.Rooms && c.Config == "" && reflect.ValueOf(c.Spec).IsZero() {
+	flags := c.Spec
+	flags.Name, flags.RedactEnv = "", nil // these can also be the whole relay's
+	describesCommand := !reflect.ValueOf(flags).IsZero()
+	if c.Rooms && c.Config == "" && !describesCommand && len(c.RedactEnv) == 0 {
 		return nil, nil
 	} else if c.Config == "" {
 		spec, err := c.Load()
 		return []capability.Spec{spec}, err
-	}
-	flags := c.Spec
-	if flags.Name, flags.RedactEnv = "", nil; !reflect.ValueOf(flags).IsZero() {
+	} else if describesCommand {
 		return nil, api.UsageError.Errorf("--config cannot be mixed with a command or its flags").WithHint("move them into the file's [capabilities.NAME] tables")
 	}
 	capabilities, err := capability.ReadFile(c.Config, c.Rooms)
@@ -229,10 +230,11 @@ func (c *serveCommand) newServer(config server.Config, capabilities []capability
 	// Reading and compacting a state folder make much garbage, which would double the peak of memory.
 	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	if c.Config != "" {
-		config.Name, config.Reload = c.Name, c.readAgain
+		config.Reload = c.readAgain
 	} else if len(capabilities) == 1 {
 		return server.New(config, server.Capability(capabilities[0]))
 	}
+	config.Name = c.Name
 	return server.NewGroup(config, publicCapabilities(capabilities)...)
 }
 
