@@ -95,12 +95,16 @@ export function createOutbox({ onStarted, onRefused }) {
   }
 
   return {
-    isLocked: () => notices.has(composer.place),
+    // Until the key is known, a stored request cannot be resent, and sending its text afresh could run it twice.
+    isLocked: () => notices.has(composer.place) || (!relay.identity && !!loadDraft(composer.place).sending),
 
     /** @param {object} conversation the fields of the request that say where it goes */
     async send(conversation) {
       const { place, text, params } = composer;
       const files = await composer.files();
+      // Another tab may be sending this very draft.
+      const { sending } = loadDraft(place);
+      if (sending && JSON.parse(sending.body).input === text && !params) return this.resume();
       if (params ? !params.check() : !text.trim() && !files.length) return;
       const values = params ? `,"params":{${Object.entries(params.values()).map(([name, value]) => `"${name}":${value}`)}}` : "";
       const body = JSON.stringify({ input: text, ...conversation }).slice(0, -1) + values + "}";
@@ -112,8 +116,9 @@ export function createOutbox({ onStarted, onRefused }) {
     resume() {
       const { place } = composer;
       const { sending } = loadDraft(place);
-      if (notices.has(place) || !sending || !relay.identity) return lock(place, notices.get(place));
-      if (sending.sender !== sender()) askWhatToDo(place, sending, "It was sent with another key.");
+      if (notices.has(place) || !sending) return lock(place, notices.get(place));
+      if (!relay.identity) composer.setState(true, el("div", "working", el("span", "state", "This request may have arrived. The page finds out once it is signed in to the relay")));
+      else if (sending.sender !== sender()) askWhatToDo(place, sending, "It was sent with another key.");
       else if (sending.cancelled || Date.now() - (sending.firstSent ?? 0) < outageTimeout) resend(place, sending);
       else askWhatToDo(place, sending, "The page was closed before the relay answered.");
     },
