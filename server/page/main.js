@@ -166,7 +166,12 @@ byID("new").addEventListener("click", () => setTimeout(focusComposer));
 setText(byID("whose"), facts(relayName !== name && relayName, location.host));
 Object.assign(byID("others"), { href: root, hidden: others !== "true" });
 
-addEventListener("hashchange", () => [reopen(), refresh()]);
+addEventListener("hashchange", () => {
+  // Back works under a dialog, whose Delete would then apply to another conversation.
+  document.querySelector("dialog")?.close();
+  reopen();
+  refresh();
+});
 keyEvents.addEventListener("change", () => refresh(true));
 document.addEventListener("visibilitychange", () => document.hidden || refresh(true));
 
