@@ -10,6 +10,7 @@ import { recall, recallFiles, store, storedNames, storeFiles } from "./storage.j
  * @property {import("./params.js").Entries} [entries]
  * @property {string[]} [fileNames]
  * @property {import("./sending.js").Sending} [sending]
+ * @property {import("./api.js").Failure} [refusal] that came while the reader was at another address
  * @property {string} [fork] the conversation that this one starts from, until it has a turn of its own
  *
  * @typedef {import("./runs.js").Run & {input: string, params?: object, sender: string, cancelled?: boolean}} Awaited
@@ -33,7 +34,12 @@ export function loadDraft(place) {
  */
 export function saveDraft(place, changes) {
   const draft = { ...loadDraft(place), ...changes, savedAt: Date.now() };
-  store("localStorage", drafts + place, draft.text || draft.entries || draft.fileNames?.length || draft.sending || draft.fork ? draft : undefined);
+  store("localStorage", drafts + place, draft.text || draft.entries || draft.fileNames?.length || draft.sending || draft.refusal || draft.fork ? draft : undefined);
+}
+
+/** @returns {string[]} the places of the drafts whose refusal has not been seen */
+export function refusedPlaces() {
+  return storedNames(drafts).map((name) => name.slice(drafts.length)).filter((place) => loadDraft(place).refusal);
 }
 
 /** @param {string} place */

@@ -3,8 +3,8 @@
 import { relay } from "./about.js";
 import { failureOf } from "./api.js";
 import { composer, form } from "./composer.js";
-import { button, el } from "./dom.js";
-import { awaitRun, loadDraft, loadDraftFiles, requestCancel, saveDraft, saveDraftFiles } from "./drafts.js";
+import { button, byID, el, fill } from "./dom.js";
+import { awaitRun, loadDraft, loadDraftFiles, refusedPlaces, requestCancel, saveDraft, saveDraftFiles } from "./drafts.js";
 import { failureView } from "./failure.js";
 import { sentence } from "./format.js";
 import { outageTimeout, startRun, Undecided } from "./sending.js";
@@ -64,10 +64,22 @@ export function createOutbox({ onStarted, onRefused }) {
       if (thrown instanceof Undecided) return askWhatToDo(place, sending, sentence(failure.message));
       saveDraft(place, { sending: undefined });
       lock(place);
-      if (place !== composer.place) return;
-      if (!composer.params?.showError(failure)) composer.setState(false, failureView(failure));
-      onRefused(failure);
+      if (place === composer.place) return showRefusal(failure);
+      saveDraft(place, { refusal: failure });
+      drawElsewhere();
     }
+  }
+
+  /** @param {import("./api.js").Failure} failure */
+  function showRefusal(failure) {
+    if (!composer.params?.showError(failure)) composer.setState(false, failureView(failure));
+    onRefused(failure);
+  }
+
+  /** Leads back to the requests that failed after the reader had left them. */
+  function drawElsewhere() {
+    const link = (/** @type {string} */ place) => el("a", { href: "#" + place, dir: "auto" }, loadDraft(place).text?.trim().slice(0, 60) || "Open it");
+    fill(byID("elsewhere"), refusedPlaces().map((place) => el("p", {}, "A request that you sent got no answer: ", link(place))));
   }
 
   /**
@@ -115,8 +127,14 @@ export function createOutbox({ onStarted, onRefused }) {
     /** Shows how things stand at the composer's place, and goes on with what a reload cut short. */
     resume() {
       const { place } = composer;
-      const { sending } = loadDraft(place);
-      if (notices.has(place) || !sending) return lock(place, notices.get(place));
+      const { sending, refusal } = loadDraft(place);
+      if (refusal) saveDraft(place, { refusal: undefined });
+      drawElsewhere();
+      if (notices.has(place) || !sending) {
+        lock(place, notices.get(place));
+        if (refusal && !notices.has(place)) showRefusal(refusal);
+        return;
+      }
       if (!relay.identity) composer.setState(true, el("div", "working", el("span", "state", "This request may have arrived. The page finds out once it is signed in to the relay")));
       else if (sending.sender !== sender()) askWhatToDo(place, sending, "It was sent with another key.");
       else if (sending.cancelled || Date.now() - (sending.firstSent ?? 0) < outageTimeout) resend(place, sending);
