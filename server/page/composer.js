@@ -3,7 +3,7 @@
 import { relay } from "./about.js";
 import { attachments } from "./attachments.js";
 import { byID, disable, fill, find, setText } from "./dom.js";
-import { loadDraft, loadDraftFiles, saveDraft, saveDraftFiles } from "./drafts.js";
+import { loadDraft, loadDraftFiles, onSentByAnotherTab, saveDraft, saveDraftFiles } from "./drafts.js";
 import { paramsForm } from "./params.js";
 
 export const form = find(document, "#composer", HTMLFormElement);
@@ -25,6 +25,16 @@ prompt.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.isComposing || !sends) return;
   event.preventDefault();
   form.requestSubmit();
+});
+
+// Tabs at one address share its draft. What was sent must not invite a second Send, and what was not must stay stored.
+onSentByAnotherTab(async (sent) => {
+  const files = await attached.get();
+  if (sent.place !== place || locked) return;
+  const wasSent = sent.text === prompt.value;
+  if (!wasSent) saveDraft(place, { text: prompt.value });
+  saveDraftFiles(place, wasSent ? [] : files);
+  if (wasSent) composer.showDraft(place);
 });
 
 export const composer = {

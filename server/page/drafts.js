@@ -56,6 +56,25 @@ export function saveDraftFiles(place, files) {
   return storeFiles(drafts + place, files);
 }
 
+const tabs = new BroadcastChannel(drafts);
+
+/**
+ * Removes a draft whose run has started, and tells the other tabs, which may be showing it.
+ * @param {string} place
+ * @param {string} text
+ */
+export function clearSentDraft(place, text) {
+  // Another tab may have written a new draft here meanwhile.
+  saveDraft(place, { sending: undefined, ...(loadDraft(place).text === text && { text: "" }) });
+  saveDraftFiles(place, []);
+  tabs.postMessage({ place, text });
+}
+
+/** @param {(sent: {place: string, text: string}) => void} handle */
+export function onSentByAnotherTab(handle) {
+  tabs.onmessage = ({ data }) => handle(data);
+}
+
 /** @returns {Awaited[]} the runs that this browser started, and whose outcome it has not shown */
 export function awaitedRuns() {
   return storedNames(awaited).map((name) => recall("localStorage", name)).filter(Boolean);

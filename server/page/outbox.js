@@ -4,7 +4,7 @@ import { relay } from "./about.js";
 import { failureOf } from "./api.js";
 import { composer, form } from "./composer.js";
 import { button, byID, el, fill } from "./dom.js";
-import { awaitRun, loadDraft, loadDraftFiles, refusedPlaces, requestCancel, saveDraft, saveDraftFiles } from "./drafts.js";
+import { awaitRun, clearSentDraft, loadDraft, loadDraftFiles, refusedPlaces, requestCancel, saveDraft } from "./drafts.js";
 import { failureView } from "./failure.js";
 import { sentence } from "./format.js";
 import { outageTimeout, startRun, Undecided } from "./sending.js";
@@ -54,9 +54,7 @@ export function createOutbox({ onStarted, onRefused }) {
       const started = { ...run, input, params, sender: sending.sender, cancelled: sending.cancelled };
       awaitRun(started);
       if (sending.cancelled) requestCancel(run.run_id);
-      // Another tab may have written a new draft here meanwhile.
-      saveDraft(place, { sending: undefined, ...(loadDraft(place).text === input && { text: "" }) });
-      saveDraftFiles(place, []);
+      clearSentDraft(place, input);
       lock(place);
       onStarted(started, { place, files, fork });
     } catch (thrown) {
