@@ -86,22 +86,25 @@ export function createOutbox({ onStarted, onRefused }) {
    */
   async function resend(place, sending) {
     lock(place, el("div"));
-    deliver(place, sending, await loadDraftFiles(place));
+    const files = await loadDraftFiles(place);
+    // Without its files it would be another request, which must not start.
+    if (files.length < sending.fileCount) askWhatToDo(place, sending, "This browser no longer has its files.", false);
+    else deliver(place, sending, files);
   }
 
   /**
    * @param {string} place
    * @param {Sending} sending
    * @param {string} why
+   * @param {boolean} [canResend]
    */
-  function askWhatToDo(place, sending, why) {
+  function askWhatToDo(place, sending, why, canResend = sending.sender === sender()) {
     const again = button(sending.cancelled ? "Try to cancel it again" : "Try again", "quiet again", () => sending.sender === sender() && resend(place, sending));
     const edit = button("Edit it instead", "quiet", () => [saveDraft(place, { sending: undefined }), lock(place)]);
-    const isOwn = sending.sender === sender();
     lock(place, el("div", "failure undecided",
       el("p", "message", "This request may or may not have arrived."),
-      el("p", "hint", why, isOwn && " Trying again cannot run it twice.", " If you edit it and send that, both may run."),
-      el("div", "foot", isOwn && again, edit)));
+      el("p", "hint", why, canResend && " Trying again cannot run it twice.", " If you edit it and send that, both may run."),
+      el("div", "foot", canResend && again, edit)));
   }
 
   return {
@@ -119,7 +122,7 @@ export function createOutbox({ onStarted, onRefused }) {
       const values = params ? `,"params":{${Object.entries(params.values()).map(([name, value]) => `"${name}":${value}`)}}` : "";
       const body = JSON.stringify({ input: text, ...conversation }).slice(0, -1) + values + "}";
       saveDraft(place, { text });
-      deliver(place, { key: randomID(), body, sender: sender() }, files).finally(() => form.removeAttribute("aria-busy"));
+      deliver(place, { key: randomID(), body, sender: sender(), fileCount: files.length }, files).finally(() => form.removeAttribute("aria-busy"));
     },
 
     /** Shows how things stand at the composer's place, and goes on with what a reload cut short. */

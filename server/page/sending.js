@@ -10,6 +10,7 @@ import { randomID } from "./session.js";
  * @property {string} key for idempotency
  * @property {string} body
  * @property {string} sender the name of the access key, as another's idempotency keys are not ours
+ * @property {number} fileCount
  * @property {number} [firstSent] set once an attempt may have arrived
  * @property {boolean} [cancelled]
  */
