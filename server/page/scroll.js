@@ -15,7 +15,11 @@ export function followEnd(scroller, content) {
   scroller.addEventListener("click", ({ target }) => {
     if (target instanceof Element && target.closest("summary, button")) following = false;
   });
-  const toEnd = () => following && (top = scroller.scrollTop = scroller.scrollHeight);
+  const toEnd = () => {
+    if (!following) return;
+    scroller.scrollTop = scroller.scrollHeight;
+    top = scroller.scrollTop; // less than was asked for
+  };
   const sizes = new ResizeObserver(toEnd);
   sizes.observe(content);
   sizes.observe(scroller);
