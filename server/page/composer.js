@@ -39,6 +39,7 @@ onSentByAnotherTab(async (sent) => {
 
 export const composer = {
   get place() { return place; },
+  get locked() { return locked; },
   get params() { return params; },
   get text() { return prompt.value; },
   files: attached.get,

@@ -7,7 +7,7 @@ import { composer, form } from "./composer.js";
 import { openConversation } from "./conversation.js";
 import { openForm } from "./dialog.js";
 import { byID, el, oneAtATime, pause, setText } from "./dom.js";
-import { awaitedRuns, loadDraft, saveDraft, saveDraftFiles } from "./drafts.js";
+import { awaitedRuns, saveDraft, saveDraftFiles } from "./drafts.js";
 import { failureView } from "./failure.js";
 import { facts, sentence } from "./format.js";
 import { deleteConversation } from "./history.js";
@@ -125,7 +125,7 @@ async function refreshHistory(changed) {
   await checkKey();
   const [before, now] = [signedInAs, (signedInAs = relay.identity?.name ?? "")];
   if (before !== undefined && before !== now) reopen();
-  else if (before === undefined && loadDraft(composer.place).sending) outbox.resume();
+  else if (before === undefined && composer.locked) outbox.resume();
   const summaries = await refreshSidebar(changed || before !== now);
   // Whoever comes back to the link finds the run that they left.
   const left = awaitedRuns().find((run) => run.sender === now) ?? summaries.find((summary) => summary.running && !now);

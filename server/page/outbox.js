@@ -115,12 +115,14 @@ export function createOutbox({ onStarted, onRefused }) {
     async send(conversation) {
       const { place, text, params } = composer;
       const files = await composer.files();
-      // Another tab may be sending this very draft.
-      const { sending } = loadDraft(place);
-      if (sending && JSON.parse(sending.body).input === text && !params) return this.resume();
       if (params ? !params.check() : !text.trim() && !files.length) return;
       const values = params ? `,"params":{${Object.entries(params.values()).map(([name, value]) => `"${name}":${value}`)}}` : "";
       const body = JSON.stringify({ input: text, ...conversation }).slice(0, -1) + values + "}";
+      if (loadDraft(place).sending?.body === body) {
+        // Another tab is sending this very request.
+        form.removeAttribute("aria-busy");
+        return this.resume();
+      }
       saveDraft(place, { text });
       deliver(place, { key: randomID(), body, sender: sender(), fileCount: files.length }, files).finally(() => form.removeAttribute("aria-busy"));
     },

@@ -68,9 +68,10 @@ func TestLeavingARequestOrADialog(t *testing.T) {
 }
 
 func TestADraftThatOneTabSendsLeavesTheOthers(t *testing.T) {
-	page, relay := open(t, "--", "cat")
+	n := networkTo(t, testkit.Serve(t, "--", "cat"))
+	page := visit(t, n.URL)
 	page.Fill("#prompt", "once")
-	other := signedIn(page.NewTab(linkTo(relay.URL)))
+	other := signedIn(page.NewTab(linkTo(n.URL)))
 	equal(t, "the draft in a second tab", typed(other), "once")
 	other.Click("#send")
 	other.Settle()
@@ -82,4 +83,15 @@ func TestADraftThatOneTabSendsLeavesTheOthers(t *testing.T) {
 	other.Ask("theirs")
 	page.Until(`Object.values(localStorage).some((draft) => draft.includes('"text":"mine"'))`)
 	equal(t, "a draft of its own", typed(page), "mine")
+
+	other.Click("#new")
+	other.Has(0, ".turn")
+	n.losesReply.Store(true)
+	start(other, "mine")
+	other.Shows("#notice", "will not run twice")
+	browser.Eval[int](page, `document.querySelector("#composer").requestSubmit(), 0`)
+	page.Shows("#notice", "will not run twice")
+	n.down.Store(false)
+	other.Settle()
+	page.Until(`location.hash === ` + browser.Eval[string](other, `JSON.stringify(location.hash)`))
 }
