@@ -28,7 +28,7 @@ export function statusName({ status, error }) {
 }
 
 /** @param {OwnedRun} listed */
-export function openRun({ run_id: id, caller }) {
+export function openRun({ run_id: id, caller, capability }) {
   const route = "runs/" + id;
   const [about, request, outcome] = [el("dl", "about"), el("div", "stack request-part"), el("div", "stack outcome")];
   const problem = el("p", { class: "error", role: "alert" });
@@ -82,7 +82,7 @@ export function openRun({ run_id: id, caller }) {
   }
 
   const stop = keepDrawing(refresh);
-  openDialog("Request from " + caller, el("div", "stack", request, decide, problem, outcome, about)).addEventListener("close", stop);
+  openDialog(`Request from ${caller} to ${capability}`, el("div", "stack", request, decide, problem, outcome, about)).addEventListener("close", stop);
   refresh().catch(() => {}); // the next drawing says what is wrong
 }
 

@@ -41,7 +41,7 @@ func TestOnlyWhatWasReadIsApproved(t *testing.T) {
 	page.Has(1, rowOf(unread))
 	page.Shows("title", "(2) Needs you")
 	page.Do(chromedp.MouseClickXY(x, y))
-	page.Shows("dialog", "<b>task.md</b> saysU+E0041", "Review the U+202Echeckout flow")
+	page.Shows("dialog", "from laptop to review", "<b>task.md</b> saysU+E0041", "Review the U+202Echeckout flow")
 	page.Audit("approval")
 	saved := downloads(t, page)
 	page.Click("dialog .download button")
