@@ -60,6 +60,8 @@ function summaryRow({ conversation_id: id }) {
 /** @param {boolean} open on a narrow screen, where the list takes the conversation's place */
 function showSidebar(open) {
   document.body.classList.toggle("browsing", open);
+  byID("sidebar").setAttribute("role", open ? "main" : "complementary");
+  byID("list-title").hidden = !open;
   byID("menu").setAttribute("aria-expanded", String(open));
   byID(open ? "back" : "menu").focus();
 }
@@ -77,6 +79,8 @@ oneAtATime(byID("more"), "click", () => {
 addEventListener("hashchange", markCurrent);
 byID("menu").addEventListener("click", () => showSidebar(true));
 byID("back").addEventListener("click", () => showSidebar(false));
+// The width at which chat.css shows both again.
+matchMedia("(max-width: 48rem)").addEventListener("change", () => document.body.classList.contains("browsing") && showSidebar(false));
 byID("sidebar").addEventListener("click", ({ target }) => {
   if (document.body.classList.contains("browsing") && target instanceof Element && target.closest("a")) showSidebar(false);
 });
