@@ -90,13 +90,15 @@ function go(place) {
  * @param {import("./turn.js").Request} request
  * @param {File[]} [files]
  */
-function edit({ input = "", params }, files) {
+function edit({ input = "", params, attached = [] }, files) {
   if (outbox.isLocked()) return;
   const text = composer.text && composer.text !== input ? composer.text + "\n\n" + input : input;
   saveDraft(composer.place, { text, ...(params && !files && { entries: entriesOf(params) }) });
   if (files?.length) saveDraftFiles(composer.place, [...files]);
   composer.showDraft(composer.place);
-  if (!files) focusComposer();
+  if (files) return;
+  if (attached.length) setText(byID("attach-error"), `It had files, which the relay does not keep. Check that these are attached: ${attached.map((file) => file.name).join(", ")}.`);
+  focusComposer();
 }
 
 function drawState() {

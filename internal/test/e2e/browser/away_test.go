@@ -35,6 +35,21 @@ func TestARequestWithNoOutcomeCannotBeSentAfresh(t *testing.T) {
 	page.Has(1, ".turn")
 }
 
+func TestEditingAFailedRequestNamesItsFiles(t *testing.T) {
+	page, _ := open(t, "--files", "--", "false")
+	attach(page, writeFile(t, "notes.txt", "attached"))
+	page.Has(1, "#attached li")
+	page.Send("read it")
+	page.Click("#attached .remove")
+	page.Shows(".turn .tags", "notes.txt")
+	page.Click(".turn .edit")
+	page.Shows("#attach-error", "notes.txt")
+
+	page.Do(chromedp.EmulateViewport(390, 800))
+	page.Click("#menu")
+	page.Audit("list")
+}
+
 func TestLeavingARequestOrADialog(t *testing.T) {
 	args := []string{"--", "cat"}
 	relay := testkit.Serve(t, args...)
