@@ -58,7 +58,7 @@ export function keyedList(container, keyOf, create) {
  * @param {HTMLElement} container
  */
 function whatMustStay(container) {
-  const region = container.closest(".scrolls, aside, main");
+  const region = container.closest(".scrolls, main");
   const pointed = hasPointer && region?.querySelector(":is(li, button, a, summary, input, select, textarea):hover");
   if (!pointed) return { fixed: [], whole: false };
   const rows = [...container.children];
