@@ -4,6 +4,9 @@ import { el, folded } from "./dom.js";
 
 /** @typedef {(text: string) => (Node | string)[]} Show how a piece of text is drawn */
 
+// Colouring more would freeze the page for seconds.
+const maxColouredLines = 10_000;
+
 /** @type {Show} */
 const asItIs = (text) => [text];
 
@@ -34,7 +37,9 @@ function classify(text) {
  * @param {Show} [show]
  */
 export function diffView(text, show = asItIs) {
-  return el("pre", "diff", classify(text).map(({ line, kind, number }) => el("span", { class: kind, "data-line": number }, show(line))));
+  const lines = classify(text);
+  if (lines.length > maxColouredLines) return el("pre", "diff", el("span", {}, show(text)));
+  return el("pre", "diff", lines.map(({ line, kind, number }) => el("span", { class: kind, "data-line": number }, show(line))));
 }
 
 /**

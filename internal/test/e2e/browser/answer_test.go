@@ -118,3 +118,10 @@ func TestTheChartExampleShowsItsImage(t *testing.T) {
 	page.Until(`document.querySelector(".files img")?.naturalWidth > 100`)
 	page.Audit("chart")
 }
+
+func TestAVeryLongDiffIsPlainText(t *testing.T) {
+	relay, _ := testkit.ServeScript(t, `printf 'diff --git a/x b/x\n@@ -0,0 +1,20001 @@\n'; yes +line | head -n 20000; echo +last`)
+	page := visit(t, relay.URL)
+	contains(t, page.Ask("x"), "+line\n+last")
+	page.Has(0, ".diff .added")
+}
