@@ -38,9 +38,10 @@ const wording = {
  * @param {import("./api.js").Failure} failure
  * @param {...import("./dom.js").Child} buttons
  */
-export function failureView({ code, message, output, stderr, usage, run_id: runID, retry_after_seconds: wait = 0 }, ...buttons) {
+export function failureView({ code, message, output, stderr, usage, retryable, run_id: runID, retry_after_seconds: wait = 0 }, ...buttons) {
   const own = wording[code] ?? { hint: "If it happens again, tell whoever runs this relay." };
-  const hint = code === "RATE_LIMITED" && wait ? `Nothing ran. Send it again in ${duration(wait)}.` : own.hint;
+  const hint = code === "RATE_LIMITED" && wait ? `Nothing ran. Send it again in ${duration(wait)}.`
+    : code === "INTERRUPTED" && retryable ? "Nothing ran. Send it again." : own.hint;
   const block = (/** @type {string} */ kind, /** @type {string} */ title, /** @type {string} */ text) =>
     el("div", kind, el("p", "label", title), el("pre", {}, terminalText(text)));
   return el("div", code === "CANCELLED" ? "failure mild" : "failure",

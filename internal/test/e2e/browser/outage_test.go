@@ -141,4 +141,8 @@ func TestARelayThatIsKilled(t *testing.T) {
 	n.down.Store(false)
 	page.Shows("#notice", "cannot say whether it got this request")
 	equal(t, "the text", typed(page), "three")
+
+	// With a state folder, the relay knows that a waiting run never started.
+	page.Until(`import("./page/failure.js").then(({ failureView }) => window.said = failureView({ code: "INTERRUPTED", message: "died", retryable: true }).textContent), !!window.said`)
+	contains(t, browser.Eval[string](page, `said`), "Nothing ran")
 }
