@@ -124,4 +124,11 @@ func TestAVeryLongDiffIsPlainText(t *testing.T) {
 	page := visit(t, relay.URL)
 	contains(t, page.Ask("x"), "+line\n+last")
 	page.Has(0, ".diff .added")
+
+	// Growth in the frame of a jump to the end is not the reader scrolling up.
+	browser.Eval[int](page, `import("./page/scroll.js").then(({ followEnd }) => {
+		followEnd(scroller, thread).follow();
+		thread.style.paddingBottom = "200px";
+	}), 0`)
+	page.Until(`!!thread.style.paddingBottom && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 8`)
 }
