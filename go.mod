@@ -20,7 +20,7 @@ require (
 
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2
-	github.com/VictoriaMetrics/metrics v1.45.1
+	github.com/VictoriaMetrics/metrics v1.35.1 // later ones read cgroup files at every start, which costs relay ask 5%
 	github.com/a2aproject/a2a-go/v2 v2.7.0
 	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/getkin/kin-openapi v0.154.0

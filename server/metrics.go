@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/VictoriaMetrics/metrics"
 
@@ -16,7 +18,37 @@ import (
 	"relay/internal/wire"
 )
 
-var durationBuckets = []float64{0.005, 0.025, 0.1, 0.5, 2, 10, 30, 120, 600}
+var durationBuckets = [...]float64{0.005, 0.025, 0.1, 0.5, 2, 10, 30, 120, 600, math.Inf(1)}
+
+// capabilityMetrics has a histogram of its own, as the library's lacks Prometheus's buckets.
+type capabilityMetrics struct {
+	*metrics.Set
+	mu      sync.Mutex
+	within  [len(durationBuckets)]int64
+	seconds float64
+}
+
+func (m *capabilityMetrics) observe(seconds float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.seconds += seconds
+	for i, bound := range durationBuckets {
+		if seconds <= bound {
+			m.within[i]++
+		}
+	}
+}
+
+func (m *capabilityMetrics) write(w io.Writer, c *capability.Capability) {
+	m.WritePrometheus(w)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i, bound := range durationBuckets {
+		fmt.Fprintln(w, series(c, "run_duration_seconds_bucket", fmt.Sprintf(`,le="%g"`, bound)), m.within[i])
+	}
+	fmt.Fprintln(w, series(c, "run_duration_seconds_sum", ""), m.seconds)
+	fmt.Fprintln(w, series(c, "run_duration_seconds_count", ""), m.within[len(m.within)-1])
+}
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "{", "(", "}", ")")
 
@@ -26,18 +58,18 @@ func series(c *capability.Capability, name, moreLabels string) string {
 }
 
 // metricsOf goes by name, so counters go on when a capability is replaced.
-func (s *Server) metricsOf(c *capability.Capability) *metrics.Set {
+func (s *Server) metricsOf(c *capability.Capability) *capabilityMetrics {
 	set, found := s.metrics.Load(c.Name)
 	if !found {
-		set, _ = s.metrics.LoadOrStore(c.Name, metrics.NewSet())
+		set, _ = s.metrics.LoadOrStore(c.Name, &capabilityMetrics{Set: metrics.NewSet()})
 	}
-	return set.(*metrics.Set)
+	return set.(*capabilityMetrics)
 }
 
 func (s *Server) countRun(c *capability.Capability, a engine.Account) {
 	set := s.metricsOf(c)
 	set.GetOrCreateCounter(series(c, "runs_total", `,outcome="`+a.Outcome+`"`)).Inc()
-	set.GetOrCreatePrometheusHistogramExt(series(c, "run_duration_seconds", ""), durationBuckets).Update(a.Duration.Seconds())
+	set.observe(a.Duration.Seconds())
 }
 
 func (s *Server) countRefusal(c *capability.Capability, code api.Code) {
@@ -53,7 +85,7 @@ func (s *Server) showMetrics(w http.ResponseWriter, _ *http.Request, v visit) er
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	var samples strings.Builder
 	for _, e := range shown {
-		s.metricsOf(e).WritePrometheus(&samples)
+		s.metricsOf(e).write(&samples, e)
 		load := e.Engine.Load()
 		gauges := map[string]int{
 			"runs_running": load.Running, "runs_queued": load.Queued, "runs_pending_approval": load.PendingApproval,
@@ -64,7 +96,7 @@ func (s *Server) showMetrics(w http.ResponseWriter, _ *http.Request, v visit) er
 		}
 	}
 	writeByFamily(w, samples.String())
-	metrics.WriteGoMetrics(w)
+	metrics.WriteProcessMetrics(w)
 	metrics.WriteFDMetrics(w)
 	return nil
 }

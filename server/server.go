@@ -59,7 +59,7 @@ type Server struct {
 	certificate *tls.Certificate // nil without TLS
 	registry    capability.Registry
 	ledger      *auth.Ledger
-	metrics     sync.Map // a *metrics.Set by capability name
+	metrics     sync.Map // a *capabilityMetrics by capability name
 	http        *http.Server
 	mcp         mcp.HTTP
 	traffic     traffic

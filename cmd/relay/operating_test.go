@@ -36,7 +36,7 @@ func TestMetricsAndReadiness(t *testing.T) {
 	const label = `{capability="odd \"name\", (x)\\"`
 	wantContains(t, get(t, relay.URL+"/metrics", "Authorization", "Bearer "+testkit.Key),
 		"relay_runs_total"+label+`,outcome="ok"} 1`, "relay_refusals_total"+label+`,code="BUSY"} 1`, "relay_runs_running"+label+"} 1",
-		"relay_conversations"+label+"} 1", "relay_run_duration_seconds_count", "go_goroutines", "# TYPE relay_run_duration_seconds histogram\n")
+		"relay_conversations"+label+"} 1", `,le="+Inf"} `, "relay_run_duration_seconds_count", "go_goroutines", "# TYPE relay_run_duration_seconds histogram\n")
 	wantContains(t, get(t, relay.URL+"/readyz"), "200 ")
 	dir.Pids(t, 1)
 	relay.Signal(t, syscall.SIGTERM)
