@@ -1,7 +1,6 @@
 package server
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -56,13 +55,13 @@ func (s *Server) ownerRoutes(page auth.OwnerPage, key string) []route {
 func (s *Server) serveOwner() error {
 	listener, page, err := auth.ListenForOwner(s.store.Dir)
 	if err != nil {
-		return fmt.Errorf("cannot listen for the owner's commands: %w", err)
+		return err
 	}
 	key := wire.NewKey()
 	if err := auth.SaveOwner(s.store.Dir, "http://"+listener.Addr().String(), key); err != nil {
 		// A relay whose keys cannot be revoked must not serve.
 		_ = listener.Close()
-		return fmt.Errorf("cannot write in the state folder %s: %w; it needs a writable disk with free space", s.store.Dir, err)
+		return err
 	}
 	gate := newGate(key, nil)
 	gate.owners = true

@@ -27,7 +27,14 @@ type Owner struct {
 
 // SaveOwner puts the way to the owner's listener in a state folder.
 func SaveOwner(dir, url, key string) error {
-	return private.Place(filepath.Join(dir, ownerFile), wire.Marshal(Owner{ownerVersion, url, key}), os.Rename)
+	return save(dir, ownerFile, Owner{ownerVersion, url, key})
+}
+
+func save(dir, name string, value any) error {
+	if err := private.Place(filepath.Join(dir, name), wire.Marshal(value), os.Rename); err != nil {
+		return fmt.Errorf("cannot write in the state folder %s: %w; it needs a writable disk with free space", dir, err)
+	}
+	return nil
 }
 
 // RemoveOwner is for a relay that stops.

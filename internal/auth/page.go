@@ -4,12 +4,12 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 
-	"relay/internal/private"
 	"relay/internal/wire"
 )
 
@@ -31,20 +31,19 @@ type OwnerPage struct {
 // ListenForOwner listens on loopback, at the port of the last start if that is free.
 func ListenForOwner(dir string) (net.Listener, OwnerPage, error) {
 	var page OwnerPage
-	path := filepath.Join(dir, PageFile)
-	if saved, _ := os.ReadFile(path); wire.Unmarshal(saved, &page) == nil && page.Version == pageVersion && page.Port > 0 && len(page.Secret) == secretBytes {
+	if saved, _ := os.ReadFile(filepath.Join(dir, PageFile)); wire.Unmarshal(saved, &page) == nil && page.Version == pageVersion && page.Port > 0 && len(page.Secret) == secretBytes {
 		if listener, err := net.Listen("tcp4", "127.0.0.1:"+strconv.Itoa(page.Port)); err == nil {
 			return listener, page, nil
 		}
 	}
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
-		return nil, page, err
+		return nil, page, fmt.Errorf("cannot listen for the owner's commands: %w", err)
 	}
 	// A new secret, or whoever has the old port could pass the sealed key to a page there, and be sent it.
 	page = OwnerPage{pageVersion, listener.Addr().(*net.TCPAddr).Port, make([]byte, secretBytes)}
 	_, _ = rand.Read(page.Secret) // it never fails
-	if err := private.Place(path, wire.Marshal(page), os.Rename); err != nil {
+	if err := save(dir, PageFile, page); err != nil {
 		_ = listener.Close()
 		return nil, page, err
 	}

@@ -63,7 +63,7 @@ func here(t *testing.T, file string) string {
 }
 
 // load uses today's go.mod for the release too, so that nothing has to be downloaded.
-// An internal package of the release may then lack a module. If that spoils a type of the API, it shows as a break.
+// The release may then lack a module, or a function of one. If that spoils a type of the API, it shows as a break.
 func load(t *testing.T, dir string, overlay map[string][]byte, paths ...string) map[string]*types.Package {
 	t.Helper()
 	loaded, err := packages.Load(&packages.Config{
@@ -78,7 +78,7 @@ func load(t *testing.T, dir string, overlay map[string][]byte, paths ...string) 
 	}
 	byPath := map[string]*types.Package{}
 	for _, pkg := range loaded {
-		if len(pkg.Errors) > 0 {
+		if slices.ContainsFunc(pkg.Errors, func(e packages.Error) bool { return e.Kind != packages.TypeError || dir == here(t, "") }) {
 			t.Fatalf("cannot load %s in %s: %v", pkg.PkgPath, dir, pkg.Errors)
 		}
 		byPath[pkg.PkgPath] = pkg.Types
