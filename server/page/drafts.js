@@ -2,7 +2,7 @@
 
 import { cancelRun } from "./runs.js";
 import { base } from "./session.js";
-import { recall, recallFiles, store, storedNames, storeFiles } from "./storage.js";
+import { announce, onAnnounced, recall, recallFiles, store, storedNames, storeFiles } from "./storage.js";
 
 /**
  * @typedef {object} Draft
@@ -56,8 +56,6 @@ export function saveDraftFiles(place, files) {
   return storeFiles(drafts + place, files);
 }
 
-const tabs = new BroadcastChannel(drafts);
-
 /**
  * Removes a draft whose run has started, and tells the other tabs, which may be showing it.
  * @param {string} place
@@ -67,12 +65,12 @@ export function clearSentDraft(place, text) {
   // Another tab may have written a new draft here meanwhile.
   saveDraft(place, { sending: undefined, ...(loadDraft(place).text === text && { text: "" }) });
   saveDraftFiles(place, []);
-  tabs.postMessage({ place, text });
+  announce("sent " + base, { place, text });
 }
 
 /** @param {(sent: {place: string, text: string}) => void} handle */
 export function onSentByAnotherTab(handle) {
-  tabs.onmessage = ({ data }) => handle(data);
+  onAnnounced("sent " + base, handle);
 }
 
 /** @returns {Awaited[]} the runs that this browser started, and whose outcome it has not shown */

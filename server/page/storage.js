@@ -29,12 +29,32 @@ export function recall(place, name) {
  */
 export function store(place, name, value) {
   try {
-    window[place].removeItem(prefix + name);
-    if (value !== undefined) window[place].setItem(prefix + name, JSON.stringify(value));
+    if (value === undefined) window[place].removeItem(prefix + name);
+    else window[place].setItem(prefix + name, JSON.stringify(value));
     unstored.delete(place + name);
   } catch {
+    // What is too large to store must not leave its older self for the next load.
+    if (value !== undefined) store(place, name, undefined);
     unstored.set(place + name, value);
   }
+}
+
+/**
+ * Tells the other tabs. Unlike a broadcast, it cannot arrive before what was stored just ahead of it.
+ * @param {string} name
+ * @param {object} news
+ */
+export function announce(name, news) {
+  store("localStorage", name, news);
+  store("localStorage", name, undefined);
+}
+
+/**
+ * @param {string} name
+ * @param {(news: any) => void} handle
+ */
+export function onAnnounced(name, handle) {
+  addEventListener("storage", ({ key, newValue }) => key === prefix + name && newValue && handle(JSON.parse(newValue)));
 }
 
 /**

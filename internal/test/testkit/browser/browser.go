@@ -181,7 +181,7 @@ func (p *Page) Until(condition string) {
 	defer func() {
 		if !held {
 			text, _ := chromedp.Run(p.ctx, chromedp.Evaluate[string](`location.href + "\n" + document.body.innerText.slice(0, 3000)`))
-			p.t.Logf("the page shows: %s", text)
+			p.t.Logf("waiting for %s, the page shows: %s", condition, text)
 		}
 	}()
 	testkit.Eventually(p.t, condition, func() bool { return Eval[bool](p, condition) })

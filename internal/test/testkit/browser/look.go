@@ -14,7 +14,8 @@ import (
 const axePath = "../../../../.ci/tools/node_modules/axe-core/axe.min.js"
 
 const audit = `window.findings = undefined;
-axe.run({ preload: false, resultTypes: ["violations"] }).then(({ violations }) => {
+// The page hears of a new size only with its next frame.
+new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn))).then(() => axe.run({ preload: false, resultTypes: ["violations"] })).then(({ violations }) => {
 	const wide = [document.documentElement, ...document.querySelectorAll("dialog, #scroller, #dock")].filter((box) => box.scrollWidth > box.clientWidth + 1);
 	window.findings = [
 		...violations.flatMap(({ id, nodes }) => nodes.map((node) => id + ": " + node.html.slice(0, 200) + "\n" + node.failureSummary)),
